@@ -1,0 +1,41 @@
+"""Find the few things that matter in a wide, sparse, dirty table, and how sure that is."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `slicewise --help` never waits for scikit-learn.
+_PUBLIC = {
+    "errors": ["InputError", "LimitError", "SlicewiseError"],
+    "data.files": ["read"],
+    "data.scan": ["scan"],
+    "data.inputs": ["choose"],
+    "reduce": [
+        "SIR",
+        "SAVE",
+        "SIRII",
+        "DirectionalRegression",
+        "PHD",
+        "SparseSIR",
+        "IndexRegressor",
+    ],
+    "dependence": ["CanonicalCorrelation", "independence_test"],
+    "density": ["smooth_counts", "BinnedDensity", "FunctionalPCA", "DensityLayers"],
+    "tables": ["fit_table"],
+    "sparse": ["SparseRegression", "SparseComponents"],
+    "storage": ["save", "load"],
+    "report": ["write_report"],
+}
+_HOME = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = list(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'slicewise' has no attribute {name!r}")
+    return getattr(import_module(f"slicewise.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
