@@ -1,0 +1,73 @@
+"""Apply a fitted function to new rows, encoded as the fit's rows were."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from slicewise.arrays import Floats
+from slicewise.data.encoding import Encoding
+from slicewise.data.inputs import as_table
+from slicewise.data.names import find_column
+from slicewise.data.screening import refuse_numbers_as_text
+from slicewise.data.survey import survey
+from slicewise.data.table import Part, Table
+from slicewise.errors import InputError
+
+
+def apply_to_rows(
+    function: Callable[[Any], Floats],
+    data: Any,
+    encoding: Encoding,
+    *,
+    model: str,
+    accept_sparse: bool = False,
+) -> Floats:
+    """`function` of the matrix of each block of `data`, stacked. Incomplete rows get NaN.
+
+    Columns are matched by name where both the fit and `data` have names, else by position.
+    """
+    table = as_table(data, accept_sparse=accept_sparse)
+    if table.n_rows == 0:
+        raise InputError("The table has no rows.")
+    matched = _matched(encoding, table, model)
+    return np.concatenate(table.summarise(partial(_apply, function, matched, table.named)))
+
+
+def _matched(encoding: Encoding, table: Table, model: str) -> Encoding:
+    if encoding.named and table.named:
+        names = [find_column(name, table.kinds) for name in encoding.columns]
+    elif len(table.kinds) == len(encoding.terms):
+        names = list(table.kinds)
+    else:
+        raise InputError(
+            f"X has {len(table.kinds)} features, but {model} is expecting "
+            f"{len(encoding.terms)} features as input."
+        )
+    if names != encoding.columns:
+        terms = (replace(t, column=name) for t, name in zip(encoding.terms, names, strict=True))
+        encoding = replace(encoding, terms=tuple(terms))
+    for term in encoding.terms:
+        if term.levels is None and table.kinds[term.column] == "text":
+            refuse_numbers_as_text(table, term.column, survey(table, [term.column]))
+            raise InputError(f"Column {term.column!r} holds text, but the model needs numbers.")
+    return encoding
+
+
+def _apply(
+    function: Callable[[Any], Floats], encoding: Encoding, allow_missing: bool, part: Part
+) -> list[Floats]:
+    for term in encoding.terms:
+        if term.levels is not None:
+            term.check_known(part.read([term.column])[term.column], part)
+    x = encoding.matrix(part)
+    encoding.check_finite(x, part, allow_missing=allow_missing)
+    complete = ~np.isnan(x @ np.ones(x.shape[1])) if allow_missing else np.True_
+    if complete.all():
+        return [function(x)]
+    values = function(x[complete])
+    padded = np.full((part.n_rows, *values.shape[1:]), np.nan)
+    padded[complete] = values
+    return [padded]

@@ -1,0 +1,132 @@
+"""How the columns of a table become a matrix of numbers, at the fit and ever after."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from slicewise.arrays import Floats, Ints
+from slicewise.data.names import listing
+from slicewise.data.table import Column, Part, as_numbers, kind_of
+from slicewise.errors import InputError
+
+
+@dataclass(frozen=True)
+class Term:
+    """One column of the table: a number, its logarithm, or categories with their `levels`."""
+
+    column: str
+    log: bool = False
+    levels: tuple[Any, ...] | None = None
+
+    @property
+    def name(self) -> str:
+        return f"log({self.column})" if self.log else self.column
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The term's columns in the matrix. The first level is the base and has none."""
+        if self.levels is None:
+            return [self.name]
+        return [f"{self.column}={level}" for level in self.levels[1:]]
+
+    def numbers(self, column: Column, part: Part) -> Floats:
+        values = as_numbers(column)
+        if not self.log:
+            return values
+        if (bad := values <= 0).any():
+            position = int(bad.argmax())
+            raise InputError(
+                f"Column {self.column!r} is {values[position]:g} in {part.locate(position)}, "
+                "which has no logarithm."
+            )
+        return np.log(values)
+
+    def codes(self, column: Column) -> Ints:
+        """Each row's position among the levels; −1 if it is missing or not among them."""
+        if kind_of(column) == "text":
+            return np.append(self._index.get_indexer(column.categories), -1)[column.codes]
+        return self._index.get_indexer(column)
+
+    def check_known(self, column: Column, part: Part) -> None:
+        """Refuse a category that the fit never saw."""
+        if (unknown := (self.codes(column) < 0) & ~pd.isna(column)).any():
+            position = int(unknown.argmax())
+            raise InputError(
+                f"Column {self.column!r} is {str(column[position])!r} in {part.locate(position)}. "
+                f"The model knows only {listing(self._index)}."
+            )
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.levels)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The terms that make up the matrix of predictors. `named` is false for a fit on an array."""
+
+    terms: tuple[Term, ...]
+    named: bool = True
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return [term.column for term in self.terms]
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return [name for term in self.terms for name in term.feature_names]
+
+    @cached_property
+    def feature_columns(self) -> list[str]:
+        """For each column of the matrix, the table's column that it comes from."""
+        return [term.column for term in self.terms for _ in term.feature_names]
+
+    def matrix(self, part: Part) -> Floats:
+        """The part's rows as float64, with NaN where a value is missing."""
+        if self._is_plain:
+            return part.matrix(self.columns)
+        columns = part.read(self.columns)
+        stacked = np.zeros((len(self.feature_names), part.n_rows))
+        start = 0
+        for term in self.terms:
+            rows = stacked[start : start + len(term.feature_names)]
+            if term.levels is None:
+                rows[0] = term.numbers(columns[term.column], part)
+            else:
+                codes = term.codes(columns[term.column])
+                rows[codes[codes > 0] - 1, np.flatnonzero(codes > 0)] = 1
+                rows[:, codes < 0] = np.nan
+            start += len(rows)
+        return stacked.T
+
+    def check_finite(self, x: Any, part: Part, *, allow_missing: bool = False) -> None:
+        """Name the first infinite or missing cell of the part's matrix, if there is one."""
+        # Column sums show any such cell, at a fraction of the cost of testing each.
+        with np.errstate(invalid="ignore", over="ignore"):
+            if np.isfinite(np.ones(x.shape[0]) @ x).all():
+                return
+        cells = sparse.coo_array(x)
+        bad = np.isinf(cells.data) if allow_missing else ~np.isfinite(cells.data)
+        if bad.any():
+            first = bad.argmax()
+            name = self.feature_columns[cells.col[first]]
+            raise not_finite(f"Column {name!r}", cells.data[first], part, cells.row[first])
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return not any(term.log or term.levels is not None for term in self.terms)
+
+
+def not_finite(what: str, value: float, part: Part, position: int) -> InputError:
+    """The error for an infinite value anywhere, or a missing one in an array."""
+    where = part.locate(int(position))
+    if np.isinf(value):
+        return InputError(f"{what} is infinite in {where}.")
+    return InputError(
+        f"{what} is missing (NaN) in {where}. Remove such rows, or pass a data frame: "
+        "its incomplete rows are left out and counted."
+    )

@@ -1,0 +1,184 @@
+"""Turn what users pass (arrays, sparse matrices, any data frame, a path) into a table."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from slicewise.data.names import find_columns, listing
+from slicewise.data.table import Choice, Column, ColumnsPart, MatrixPart, Table, kind_of, spans
+from slicewise.errors import InputError
+
+
+def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
+    """View any supported input as a table, without copying or changing it."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        from slicewise.data.files import read
+
+        data = read(data)
+    if sparse.issparse(data):
+        if not accept_sparse:
+            raise InputError(
+                "This method takes no sparse matrix. Pass X.toarray(), or use SparseSIR, "
+                "SparseRegression or SparseComponents."
+            )
+        return _matrix_table(sparse.csr_array(data))
+    if isinstance(data, pd.DataFrame):
+        return _pandas_table(data)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        return _columns_table({name: as_column(frame[name]) for name in frame.columns}, len(frame))
+    return _matrix_table(np.asarray(data))
+
+
+def choose(
+    data: Any,
+    columns: str | Iterable[str] | None = None,
+    *,
+    drop: str | Iterable[str] = (),
+    log: str | Iterable[str] = (),
+) -> Table:
+    """Pick the columns that a method uses, and those it takes in logarithms.
+
+    Parameters
+    ----------
+    data : frame, path or source
+        The table. It is not copied.
+    columns, drop, log : str or list of str
+        Names, ranges (``"a:d"``) or patterns (``"wage_*"``). A column named in `columns` is used
+        even if it looks like an identifier or is mostly empty. `log` may name the response.
+
+    Returns
+    -------
+    Table
+        An input for any estimator's ``fit``. The fitted model applies the same choice to new rows.
+    """
+    table = as_table(data)
+    picked = None if columns is None else tuple(find_columns(columns, table.kinds))
+    dropped, logged = (tuple(find_columns(names, table.kinds)) for names in (drop, log))
+    return replace(table, choice=Choice(picked, dropped, logged))
+
+
+def as_column(values: Any) -> Column:
+    """One column of any library as numbers, text or dates."""
+    if not isinstance(values, pd.Series | pd.Categorical | pd.Index):
+        series = nw.from_native(values, pass_through=True, allow_series=True)
+        if isinstance(series, nw.Series):
+            is_category = series.dtype in (nw.Categorical, nw.Enum)
+            values = series.to_pandas() if is_category else series.to_numpy()
+        values = values if isinstance(values, pd.Series) else np.asarray(values)
+    dtype = values.dtype
+    if dtype.kind == "c":
+        raise InputError("Complex data not supported.")
+    if isinstance(dtype, pd.CategoricalDtype):
+        return pd.Categorical(values)
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiubM":
+        return np.asarray(values)
+    return _converted(pd.Series(values))
+
+
+def as_vector(values: Any, role: str, beside: Any, n_rows: int) -> Column:
+    """A column given on its own, checked to pair row by row with the table `beside`."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    check_same_index(beside, values, role)
+    if not hasattr(values, "ndim") and not hasattr(values, "dtype"):
+        values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    shape = np.shape(values)
+    if shape[1:] == (1,):
+        from sklearn.exceptions import DataConversionWarning
+
+        message = f"A column-vector {role} was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=2)
+        values = np.ravel(values)
+    elif len(shape) != 1:
+        raise InputError(f"{role} must be one column; its shape is {shape}.")
+    if len(values) != n_rows:
+        raise InputError(f"X has {n_rows:,} rows, but {role} has {len(values):,}.")
+    return as_column(values)
+
+
+def check_same_index(first: Any, second: Any, role: str) -> None:
+    """Refuse to pair two pandas objects by position when their labels say otherwise."""
+    labelled = all(isinstance(side, pd.Series | pd.DataFrame) for side in (first, second))
+    if labelled and len(first) == len(second) and not first.index.equals(second.index):
+        raise InputError(
+            f"X and {role} have different row labels, or the same ones in another order. Pair "
+            f"them by label with {role}.loc[X.index], or by position with {role}.to_numpy()."
+        )
+
+
+def _converted(series: pd.Series) -> Column:
+    held = pd.api.types.infer_dtype(series, skipna=True)
+    if held in ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"):
+        return series.to_numpy(dtype=np.float64, na_value=np.nan)
+    if held in ("datetime", "datetime64", "date"):
+        return pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()
+    if held in ("timedelta", "timedelta64"):
+        return (pd.to_timedelta(series) / pd.Timedelta(days=1)).to_numpy()
+    if held == "period":
+        return series.dt.to_timestamp().to_numpy()
+    codes, levels = pd.factorize(series if held == "string" else series.astype("string"), sort=True)
+    return pd.Categorical.from_codes(codes, levels, validate=False)
+
+
+def _pandas_table(frame: pd.DataFrame) -> Table:
+    names = [str(name) for name in frame.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"More than one column is called {listing(repeated)}. Rename them.")
+    columns = {str(name): as_column(series) for name, series in frame.items()}
+    namer = partial(_name_row, frame.index, frame.attrs.get("source"))
+    table = _columns_table(columns, len(frame), row_namer=namer)
+    return replace(table, notes=tuple(frame.attrs.get("notes", ())))
+
+
+def _name_row(index: pd.Index, source: str | None, position: int) -> str:
+    label = index[position]
+    if source and isinstance(label, int | np.integer):
+        return f"data row {label + 1} of {source}"
+    return f"row {label}"
+
+
+def _columns_table(columns: dict[str, Column], n_rows: int, **options: Any) -> Table:
+    parts = [ColumnsPart(columns, *span, **options) for span in spans(n_rows, len(columns))]
+    return Table({name: kind_of(column) for name, column in columns.items()}, parts)
+
+
+def _matrix_table(values: Any) -> Table:
+    # The wording in these messages is what scikit-learn's users know, and its checks look for.
+    if values.dtype.kind == "c":
+        raise InputError("Complex data not supported.")
+    if values.ndim != 2:
+        raise InputError(
+            f"X must have rows and columns; its shape is {values.shape}. Reshape your data with "
+            "X.reshape(-1, 1) for one column or X.reshape(1, -1) for one row."
+        )
+    n_rows, width = values.shape
+    if width == 0:
+        raise InputError(
+            f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required."
+        )
+    if values.dtype.kind not in "fiub":
+        try:
+            values = values.astype(np.float64)
+        except ValueError as error:
+            raise InputError(f"X holds text ({error}). Pass a data frame instead.") from None
+    positions = {f"x{j}": j for j in range(width)}
+    cells_per_row = values.nnz // max(n_rows, 1) if sparse.issparse(values) else width
+    parts = [
+        MatrixPart(values[start : start + size], positions, start, size)
+        for start, size in spans(n_rows, cells_per_row)
+    ]
+    return Table(dict.fromkeys(positions, "number"), parts, named=False)

@@ -1,0 +1,70 @@
+"""The one loop over data: map a function over parts, and merge what it returns."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
+from functools import cache, reduce
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+P = TypeVar("P")
+S = TypeVar("S")
+
+# Wraps each pass's results, given their number; the command puts a progress bar here.
+progress: ContextVar[Callable[[Iterable[Any], int], Iterable[Any]]] = ContextVar(
+    "progress", default=lambda results, total: results
+)
+
+
+def merge(first: Any, second: Any) -> Any:
+    """Merge the summaries of two runs of rows, `first` being the earlier.
+
+    A summary is an object with a ``merge`` method, a tuple of summaries, None, or anything
+    that merges by ``+``: numbers and arrays add up, lists join.
+    """
+    if first is None or second is None:
+        return second if first is None else first
+    if hasattr(first, "merge"):
+        return first.merge(second)
+    if isinstance(first, tuple):
+        return tuple(map(merge, first, second))
+    return first + second
+
+
+def map_merge(summarise: Callable[[P], S], parts: Sequence[P]) -> S:
+    """Summarise the parts on all cores and merge the summaries in row order."""
+    if len(parts) == 1:
+        return summarise(parts[0])
+    with single_threaded_blas():
+        return reduce(merge, progress.get()(_in_order(summarise, parts), len(parts)))
+
+
+def single_threaded_blas() -> Any:
+    """A context for work on many small matrices, which BLAS's own threads only slow down."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _in_order(function: Callable[[P], S], parts: Sequence[P]) -> Iterator[S]:
+    # Executor.map would queue every part at once; a short queue bounds memory and obeys Ctrl-C.
+    workers = cores()
+    pending: deque[Future[S]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for part in parts:
+            pending.append(pool.submit(function, part))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

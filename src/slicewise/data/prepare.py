@@ -1,0 +1,128 @@
+"""From the arguments of ``fit`` to a data set."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from slicewise.data.dataset import Dataset, Layout
+from slicewise.data.encoding import Encoding, Term, not_finite
+from slicewise.data.inputs import as_table, as_vector
+from slicewise.data.names import find_column, listing
+from slicewise.data.notes import DataNotes
+from slicewise.data.screening import Screened, is_near_unique, refuse_numbers_as_text, screen
+from slicewise.data.survey import Survey, is_missing, survey
+from slicewise.data.table import Part, Table
+from slicewise.errors import InputError
+
+_RESPONSE, _WEIGHTS = "y", "sample_weight"
+
+
+def prepare(
+    data: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    labels: Mapping[str, Any] | None = None,
+    dummies: bool = True,
+    accept_sparse: bool = False,
+) -> Dataset:
+    """Check the input, choose its columns and count what is left out.
+
+    `y`, `sample_weight` and each value of `labels` (clusters, periods, folds) is a column's name,
+    a vector or None. Other text columns become dummies, or are left out if `dummies` is false.
+    """
+    table = as_table(data, accept_sparse=accept_sparse)
+    if table.n_rows == 0:
+        raise InputError("The table has no rows.")
+    given = {_RESPONSE: y, _WEIGHTS: sample_weight, **(labels or {})}
+    own_columns = list(table.kinds)
+    table, roles = _attach(table, data, given)
+    inputs = [name for name in own_columns if name not in roles.values()]
+    label_roles = {role: name for role, name in roles.items() if role not in (_RESPONSE, _WEIGHTS)}
+
+    choice = table.choice
+    barred = {*roles.values(), *choice.drop}
+    candidates = [
+        n for n in (inputs if choice.columns is None else choice.columns) if n not in barred
+    ]
+    look = partial(survey, table, labels=list(label_roles.values()))
+    surveyed = list(dict.fromkeys([*(candidates if table.named else ()), *roles.values()]))
+    found = look(surveyed)
+    screened = Screened(candidates, {})
+    if table.named:
+        screened = screen(table, candidates, found, dummies=dummies)
+    _check_roles(table, roles, screened, found)
+
+    surveyed = [name for name in surveyed if name not in screened.left_out]
+    missing = {name: found.missing[name] for name in surveyed if found.missing[name]}
+    if missing:
+        found = _survey_complete_rows(table, missing, partial(look, surveyed))
+
+    term = partial(_term, table, found)
+    layout = Layout(
+        Encoding(tuple(map(term, screened.used)), table.named),
+        term(roles[_RESPONSE]) if _RESPONSE in roles else None,
+        roles.get(_WEIGHTS),
+        {role: Term(name, levels=found.levels(name)) for role, name in label_roles.items()},
+        tuple(missing),
+    )
+    used = tuple(screened.used)
+    notes = DataNotes(table.n_rows, found.n_rows, used, missing, screened.left_out, table.notes)
+    return Dataset(table, layout, notes, tuple(inputs), screened.identifiers)
+
+
+def _attach(table: Table, data: Any, given: Mapping[str, Any]) -> tuple[Table, dict[str, str]]:
+    """Give each role a column: one that the table has, or a vector put beside it."""
+    roles, vectors = {}, {}
+    for role, value in given.items():
+        if isinstance(value, str):
+            if not table.named:
+                raise InputError(f"{role}={value!r} names a column, but X is an array.")
+            roles[role] = find_column(value, table.kinds)
+        elif value is not None:
+            name = value.name if isinstance(getattr(value, "name", None), str) else role
+            name = name or role
+            while name in table.kinds or name in vectors:
+                name += "'"
+            roles[role], vectors[name] = name, as_vector(value, role, data, table.n_rows)
+    return (table.widened(vectors) if vectors else table), roles
+
+
+def _check_roles(table: Table, roles: Mapping[str, str], screened: Screened, found: Survey) -> None:
+    if not screened.used:
+        reasons = listing(f"{name} ({why})" for name, why in screened.left_out.items())
+        raise InputError(f"No column is left to use{': ' + reasons if reasons else ''}.")
+    weights, response = roles.get(_WEIGHTS), roles.get(_RESPONSE)
+    if weights and table.kinds[weights] != "number":
+        raise InputError(f"The weights {weights!r} must be numbers.")
+    if response and table.kinds[response] == "text":
+        refuse_numbers_as_text(table, response, found)
+        if is_near_unique(response, found):
+            raise InputError(f"The response {response!r} is text with too many different values.")
+
+
+def _survey_complete_rows(table: Table, missing: Mapping[str, int], look: Any) -> Survey:
+    if not table.named:
+        table.summarise(partial(_refuse_missing, next(iter(missing))))
+    found = look(complete=list(missing))
+    if found.n_rows == 0:
+        worst = sorted(missing, key=lambda name: -missing[name])
+        counts = listing(f"{name} ({missing[name]:,})" for name in worst)
+        raise InputError(f"No row is complete. Values are missing in {counts}; drop some columns.")
+    return found
+
+
+def _refuse_missing(name: str, part: Part) -> None:
+    if (gaps := is_missing(part.read([name])[name])).any():
+        raise not_finite(name, np.nan, part, int(gaps.argmax()))
+
+
+def _term(table: Table, found: Survey, name: str) -> Term:
+    log = name in table.choice.log
+    if table.kinds[name] != "text":
+        return Term(name, log)
+    if log:
+        raise InputError(f"Column {name!r} holds text, which has no logarithm.")
+    return Term(name, levels=found.levels(name))

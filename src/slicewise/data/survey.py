@@ -1,0 +1,92 @@
+"""A first look at a table: what is missing, and which categories occur."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.arrays import Bools
+from slicewise.data.table import Column, Part, Table, kind_of
+from slicewise.errors import InputError
+
+# Past this many values, a text column is only known to have "too many" and memory stays bounded.
+MAX_LEVELS = 5_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Counts of rows and of missing values, and the values seen in each column of categories.
+
+    The values of a column in `ordered` keep their declared order; others are sorted.
+    """
+
+    n_rows: int
+    missing: Mapping[str, int]
+    seen: Mapping[str, pd.Index]
+    ordered: Mapping[str, pd.Index]
+    unbounded: frozenset[str]
+
+    def merge(self, other: "Survey") -> "Survey":
+        seen = {
+            name: values
+            if len(values) > MAX_LEVELS and name not in self.unbounded
+            else values.union(other.seen[name], sort=False)
+            for name, values in self.seen.items()
+        }
+        missing = {name: count + other.missing[name] for name, count in self.missing.items()}
+        return Survey(self.n_rows + other.n_rows, missing, seen, self.ordered, self.unbounded)
+
+    def levels(self, name: str) -> tuple[Any, ...]:
+        seen, declared = self.seen[name], self.ordered.get(name)
+        values = seen.sort_values() if declared is None else declared[declared.isin(seen)]
+        return tuple(values.tolist())
+
+
+def survey(
+    table: Table, names: Sequence[str], *, labels: Sequence[str] = (), complete: Sequence[str] = ()
+) -> Survey:
+    """Survey the named columns, over the rows that have a value in each column of `complete`.
+
+    The values of `labels` are all kept, whatever their kind and number. Infinities are refused.
+    """
+    return table.summarise(partial(_survey_part, names, frozenset(labels), complete))
+
+
+def is_missing(column: Column) -> Bools:
+    return column.codes < 0 if kind_of(column) == "text" else np.isnan(column)
+
+
+def complete_rows(columns: Mapping[str, Column], names: Sequence[str]) -> Bools:
+    return ~np.logical_or.reduce([is_missing(columns[name]) for name in names])
+
+
+def _survey_part(
+    names: Sequence[str], labels: frozenset[str], complete: Sequence[str], part: Part
+) -> Survey:
+    columns = part.read(names)
+    keep = complete_rows(columns, complete) if complete else slice(None)
+    missing, seen, ordered = {}, {}, {}
+    for name, whole in columns.items():
+        column = whole[keep]
+        missing[name] = _count_missing(column, name, part)
+        if kind_of(column) == "text":
+            codes = np.unique(column.codes)
+            seen[name] = column.categories[codes[codes >= 0]]
+            if column.ordered:
+                ordered[name] = column.categories
+        elif name in labels:
+            seen[name] = pd.Index(pd.unique(column)).dropna()
+    return Survey(int(keep.sum()) if complete else part.n_rows, missing, seen, ordered, labels)  # type: ignore[union-attr]
+
+
+def _count_missing(column: Column, name: str, part: Part) -> int:
+    if kind_of(column) == "number":
+        if column.dtype.kind != "f" or np.isfinite(column).all():
+            return 0
+        if (infinite := np.isinf(column)).any():
+            where = part.locate(int(infinite.argmax()))
+            raise InputError(f"Column {name!r} is infinite in {where}.")
+    return int(is_missing(column).sum())

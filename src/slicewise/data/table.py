@@ -1,0 +1,181 @@
+"""A table: named columns, cut into parts that can be read one at a time, anywhere."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from slicewise.arrays import Floats
+from slicewise.data.loop import map_merge
+
+S = TypeVar("S")
+Kind = Literal["number", "text", "date"]
+# Numbers are a NumPy array with NaN for missing, text a pandas Categorical, dates datetime64.
+Column = Any
+
+CELLS_PER_PART = 2**20
+
+
+def kind_of(column: Column) -> Kind:
+    if isinstance(column, pd.Categorical):
+        return "text"
+    return "date" if column.dtype.kind == "M" else "number"
+
+
+def as_numbers(column: Column) -> Floats:
+    """A column of numbers or dates as float64; dates count days from 1970."""
+    if kind_of(column) == "date":
+        return (column - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    return np.asarray(column, dtype=np.float64)
+
+
+class Part(ABC):
+    """Consecutive rows of a table, the first of which is row `offset`."""
+
+    offset: int
+    n_rows: int
+
+    @abstractmethod
+    def read(self, names: Sequence[str]) -> dict[str, Column]:
+        """The named columns. Callers never write to them."""
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """The named numeric columns side by side, as float64."""
+        columns = self.read(names)
+        stacked = np.empty((len(names), self.n_rows))
+        for row, name in zip(stacked, names, strict=True):
+            row[:] = as_numbers(columns[name])
+        return stacked.T
+
+    def locate(self, position: int) -> str:
+        """Name a row of this part in a message."""
+        return f"row {self.offset + position}"
+
+
+@dataclass(frozen=True)
+class ColumnsPart(Part):
+    """Rows of columns that are in memory."""
+
+    columns: Mapping[str, Column]
+    offset: int
+    n_rows: int
+    row_namer: Callable[[int], str] = "row {}".format
+
+    def read(self, names: Sequence[str]) -> dict[str, Column]:
+        rows = slice(self.offset, self.offset + self.n_rows)
+        return {name: self.columns[name][rows] for name in names}
+
+    def locate(self, position: int) -> str:
+        return self.row_namer(self.offset + position)
+
+
+@dataclass(frozen=True)
+class MatrixPart(Part):
+    """Rows of a dense or sparse matrix, which are not copied if they are float64."""
+
+    values: Any
+    positions: Mapping[str, int]
+    offset: int
+    n_rows: int
+
+    def read(self, names: Sequence[str]) -> dict[str, Column]:
+        return {name: self.values[:, self.positions[name]] for name in names}
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        values = self.values
+        if list(names) != list(self.positions):
+            values = values[:, [self.positions[name] for name in names]]
+        return values.astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True)
+class WidenedPart(Part):
+    """A part with further columns beside it, such as a response given as an array."""
+
+    base: Part
+    extra: Mapping[str, Column]
+    offset: int
+    n_rows: int
+
+    def read(self, names: Sequence[str]) -> dict[str, Column]:
+        own = [name for name in names if name not in self.extra]
+        columns = self.base.read(own) if own else {}
+        return {name: self.extra[name] if name in self.extra else columns[name] for name in names}
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        if self.extra.keys().isdisjoint(names):
+            return self.base.matrix(names)
+        return super().matrix(names)
+
+    def locate(self, position: int) -> str:
+        return self.base.locate(position)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The columns that a user picked (None for all), dropped, or wants in logarithms."""
+
+    columns: tuple[str, ...] | None = None
+    drop: tuple[str, ...] = ()
+    log: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """Any input, as the rest of the product sees it.
+
+    `named` is false for arrays, whose columns are called x0, x1, … and in which a missing
+    value is an error. `runner` is the map-and-merge that reaches the parts.
+    """
+
+    kinds: Mapping[str, Kind]
+    parts: Sequence[Part] = field(repr=False)
+    named: bool = True
+    in_memory: bool = True
+    choice: Choice = Choice()
+    notes: tuple[str, ...] = ()
+    runner: Callable[..., Any] = field(default=map_merge, repr=False)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(part.n_rows for part in self.parts)
+
+    def summarise(self, function: Callable[[Part], S]) -> S:
+        """One pass: apply `function` to each part and merge the results."""
+        return self.runner(function, self.parts)
+
+    def widened(self, columns: Mapping[str, Column]) -> "Table":
+        """This table with further in-memory columns of the same length."""
+        parts = [
+            WidenedPart(
+                part,
+                ColumnsPart(columns, part.offset, part.n_rows).read(list(columns)),
+                part.offset,
+                part.n_rows,
+            )
+            for part in self.parts
+        ]
+        kinds = {name: kind_of(column) for name, column in columns.items()}
+        return replace(self, kinds={**self.kinds, **kinds}, parts=parts)
+
+    def to_frame(self, names: Sequence[str] | None = None) -> pd.DataFrame:
+        """The named columns of all rows, in memory."""
+        wanted = list(self.kinds if names is None else names)
+        pieces = self.summarise(lambda part: [pd.DataFrame(part.read(wanted))])
+        return pd.concat(pieces, ignore_index=True)
+
+
+def spans(n_rows: int, n_columns: int) -> list[tuple[int, int]]:
+    """The offset and length of each part of an in-memory table.
+
+    A part fits the processor's cache, unless the table is so wide that merging its
+    cross-products would then cost more than making them.
+    """
+    width = max(n_columns, 16)
+    rows = max(CELLS_PER_PART // width, min(32 * width, 8 * CELLS_PER_PART // width), 1)
+    edges = np.linspace(0, n_rows, max(-(-n_rows // rows), 1) + 1).astype(int).tolist()
+    return [(start, stop - start) for start, stop in pairwise(edges)]

@@ -1,0 +1,1 @@
+"""Small summaries of rows that merge: moments per group, order statistics, seeded samples."""
