@@ -1,0 +1,1 @@
+"""Timings beside peers, and simulations of levels, coverage and accuracy."""

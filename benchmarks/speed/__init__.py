@@ -1,0 +1,100 @@
+"""Time features beside their fastest peers.
+
+Each module here has ``races(scale)``, which yields `Race` records. Make inputs in a
+`functools.cache`-d function or just before the yield: the first, untimed call warms them up.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass
+
+HEADER = "| case | ours | peak memory | peer | peer's time | ratio | target |\n" + "|---" * 7 + "|"
+SECONDS_PER_RACE, MOST_ROUNDS = 3.0, 15
+
+
+@dataclass(frozen=True)
+class Race:
+    name: str
+    ours: Callable[[], object]
+    peer_name: str = ""
+    peer: Callable[[], object] | None = None
+    target: float = 2.0
+
+
+class Process:
+    """A whole program as one side of a race, with its peak resident memory."""
+
+    def __init__(self, *words):
+        self.words, self.peak = [str(word) for word in words], 0
+
+    def __call__(self):
+        with tempfile.TemporaryFile("w+") as errors:
+            child = subprocess.Popen(self.words, stdout=subprocess.DEVNULL, stderr=errors)
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = os.waitstatus_to_exitcode(status)
+            if child.returncode:
+                errors.seek(0)
+                raise RuntimeError(errors.read())
+        self.peak = usage.ru_maxrss * 1024
+
+
+def command(*words):
+    return Process(sys.executable, "-m", "slicewise", *words)
+
+
+def script(code):
+    return Process(sys.executable, "-c", code)
+
+
+def run(module, pattern, scale):
+    return [_report(race) for race in module.races(scale) if pattern in race.name]
+
+
+def _report(race):
+    peak = _peak_bytes(race.ours)
+    times = _best_times([race.ours, *filter(None, [race.peer])])
+    row = f"| {race.name} | {_duration(times[0])} | {peak / 1e6:,.0f} MB |"
+    if race.peer is None:
+        print(row, "| | | |", flush=True)
+        return True
+    ratio = times[1] / times[0]
+    verdict = f"{race.target:g}×" + ("" if ratio >= race.target else " missed")
+    print(row, f"{race.peer_name} | {_duration(times[1])} | {ratio:.1f}× | {verdict} |", flush=True)
+    return ratio >= race.target
+
+
+def _peak_bytes(side):
+    """Resident memory for a program; for a call, the memory allocated beyond its input."""
+    side()
+    if isinstance(side, Process):
+        return side.peak
+    tracemalloc.start()
+    side()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def _best_times(sides):
+    """The best time of each side. Sides take turns, so that both meet the same machine."""
+    best, began = [float("inf")] * len(sides), time.perf_counter()
+    for rounds in range(MOST_ROUNDS):
+        spent = time.perf_counter() - began
+        if spent > SECONDS_PER_RACE * (1 if rounds >= 2 else 5):
+            break
+        for position, side in enumerate(sides):
+            # BLAS's threads spin for a moment after a call, at the other side's expense.
+            time.sleep(0.15)
+            start = time.perf_counter()
+            side()
+            best[position] = min(best[position], time.perf_counter() - start)
+    return best
+
+
+def _duration(seconds):
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"

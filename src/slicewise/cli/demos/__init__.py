@@ -1,0 +1,1 @@
+"""One module per demonstration, each with a ``fit()`` that returns a model or a result."""

@@ -1,0 +1,1 @@
+"""Small bundled examples, and simulators."""

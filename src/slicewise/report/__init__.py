@@ -1,0 +1,1 @@
+"""Plots, one-file pages and exports of any result."""
