@@ -85,6 +85,17 @@ class Findings:
         return "".join(parts + [f"<p><small>{escape(note)}</small></p>" for note in self.notes])
 
 
+class Displayed:
+    """A base for results with a ``summary()``, which a notebook then shows in their place."""
+
+    def summary(self) -> Findings:
+        raise NotImplementedError
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
+        findings = self.summary()
+        return {"text/plain": str(findings), "text/html": findings._repr_html_()}
+
+
 def format_value(value: object) -> str:
     """A cell or a figure in a sentence: three or four digits, and nothing for a missing value."""
     if isinstance(value, bool | np.bool_):

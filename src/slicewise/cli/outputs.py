@@ -1,6 +1,7 @@
 """The options with which every subcommand hands over its result."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,3 +16,17 @@ class Output:
         from slicewise.report.json import to_json
 
         typer.echo(to_json(result) if self.json else result.summary())
+
+
+@dataclass(frozen=True)
+class Saving:
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", writable=True, help="Save the model for slicewise predict."),
+    ] = None
+
+    def write(self, model: Any) -> None:
+        if self.save:
+            from slicewise.storage import save
+
+            save(model, self.save)

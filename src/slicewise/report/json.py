@@ -23,7 +23,7 @@ def _attributes(result: Any) -> dict[str, Any]:
         names = [field.name for field in dataclasses.fields(result)]
     else:
         names = [name for name in vars(result) if name.endswith("_")]
-    hidden = {"encoding_", *getattr(result, "not_exported", ())}
+    hidden = {"encoding_", "call_", *getattr(result, "not_exported", ())}
     public = [name for name in names if not name.startswith("_") and name not in hidden]
     return {name.rstrip("_"): getattr(result, name) for name in public}
 
