@@ -16,11 +16,15 @@ from slicewise.errors import InputError
 
 @dataclass(frozen=True)
 class Term:
-    """One column of the table: a number, its logarithm, or categories with their `levels`."""
+    """One column of the table: a number, its logarithm, or categories with their `levels`.
+
+    Categories become dummies or, if `coded`, one column that holds each row's level number.
+    """
 
     column: str
     log: bool = False
     levels: tuple[Any, ...] | None = None
+    coded: bool = False
 
     @property
     def name(self) -> str:
@@ -29,7 +33,7 @@ class Term:
     @property
     def feature_names(self) -> list[str]:
         """The term's columns in the matrix. The first level is the base and has none."""
-        if self.levels is None:
+        if self.levels is None or self.coded:
             return [self.name]
         return [f"{self.column}={level}" for level in self.levels[1:]]
 
@@ -98,7 +102,10 @@ class Encoding:
                 rows[0] = term.numbers(columns[term.column], part)
             else:
                 codes = term.codes(columns[term.column])
-                rows[codes[codes > 0] - 1, np.flatnonzero(codes > 0)] = 1
+                if term.coded:
+                    rows[0] = codes
+                else:
+                    rows[codes[codes > 0] - 1, np.flatnonzero(codes > 0)] = 1
                 rows[:, codes < 0] = np.nan
             start += len(rows)
         return stacked.T
