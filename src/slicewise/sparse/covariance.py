@@ -1,0 +1,124 @@
+"""A covariance matrix, held as such or, where it would be too large, through its rows."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from slicewise.arrays import Floats
+from slicewise.sparse.rows import Centred, deviations, reciprocal
+
+MOST_AUTOMATIC_COMPONENTS = 8
+# Up to this width a dense eigensolver beats Lanczos's method.
+_DENSE_WIDTH = 300
+
+
+class Covariance(Protocol):
+    """A positive semi-definite matrix C. Vectors are passed and returned as rows."""
+
+    @property
+    def diagonal(self) -> Floats: ...
+
+    def times(self, vectors: Floats) -> Floats:
+        """The product of each vector with C."""
+
+    def less(self, factor: Floats) -> "Covariance":
+        """C minus the outer product of `factor` with itself."""
+
+    def rescaled(self, factors: Floats) -> "Covariance":
+        """The covariance of the variables multiplied by `factors`."""
+
+    def squared_lengths(self, values: Floats, vectors: Floats) -> Floats:
+        """The squared length of each column of C, or its part along the given eigenvectors."""
+
+
+@dataclass(frozen=True)
+class MatrixCovariance:
+    matrix: Floats
+
+    @property
+    def diagonal(self) -> Floats:
+        return self.matrix.diagonal()
+
+    def times(self, vectors: Floats) -> Floats:
+        used = np.flatnonzero(vectors.any(axis=0)) if len(self.matrix) > 100 else None
+        if used is not None and 3 * len(used) < len(self.matrix):
+            return vectors[:, used] @ self.matrix[used]
+        return vectors @ self.matrix
+
+    def less(self, factor: Floats) -> Covariance:
+        return MatrixCovariance(self.matrix - np.outer(factor, factor))
+
+    def rescaled(self, factors: Floats) -> Covariance:
+        return MatrixCovariance(self.matrix * np.outer(factors, factors))
+
+    def squared_lengths(self, values: Floats, vectors: Floats) -> Floats:
+        return np.einsum("ij,ij->i", self.matrix, self.matrix)
+
+
+@dataclass(frozen=True)
+class RowCovariance:
+    """The covariance of `rows`, scaled by `factors`, less the outer products of `removed`."""
+
+    rows: Centred
+    factors: Floats
+    removed: Floats
+    diagonal: Floats
+
+    @classmethod
+    def of(cls, rows: Centred) -> "RowCovariance":
+        width = len(rows.mean)
+        return cls(rows, np.ones(width), np.empty((0, width)), rows.variances())
+
+    def times(self, vectors: Floats) -> Floats:
+        products = self.rows.covariances(self.rows.project(vectors * self.factors)) * self.factors
+        return products - (vectors @ self.removed.T) @ self.removed
+
+    def less(self, factor: Floats) -> Covariance:
+        removed = np.vstack([self.removed, factor])
+        return RowCovariance(self.rows, self.factors, removed, self.diagonal - factor**2)
+
+    def rescaled(self, factors: Floats) -> Covariance:
+        return RowCovariance(
+            self.rows, self.factors * factors, self.removed * factors, self.diagonal * factors**2
+        )
+
+    def squared_lengths(self, values: Floats, vectors: Floats) -> Floats:
+        return values**2 @ vectors**2
+
+
+def covariance_of(rows: Centred) -> Covariance:
+    """The covariance of rows, in the form that is cheaper for a few eigenvectors."""
+    narrow = len(rows.mean) <= _DENSE_WIDTH
+    return MatrixCovariance(rows.covariance()) if narrow else RowCovariance.of(rows)
+
+
+def leading(covariance: Covariance, count: int) -> tuple[Floats, Floats]:
+    """The `count` largest eigenvalues, descending, and their eigenvectors as rows."""
+    width = len(covariance.diagonal)
+    count = min(count, width)
+    if not covariance.diagonal.any():
+        return np.zeros(count), np.eye(count, width)
+    if width <= max(_DENSE_WIDTH, 3 * count):
+        is_held = isinstance(covariance, MatrixCovariance)
+        matrix = covariance.matrix if is_held else covariance.times(np.eye(width))  # type: ignore[attr-defined]
+        values, vectors = linalg.eigh(matrix, subset_by_index=(width - count, width - 1))
+        if len(values) < count:  # LAPACK's subset drivers can come back empty at equal eigenvalues.
+            values, vectors = (found[..., -count:] for found in np.linalg.eigh(matrix))
+    else:
+        operator = LinearOperator(
+            (width, width), lambda vector: covariance.times(vector.reshape(1, -1))[0], dtype=float
+        )
+        start = np.random.default_rng(0).standard_normal(width)
+        values, vectors = eigsh(operator, count, which="LA", v0=start, tol=1e-12)
+    return values[::-1], np.ascontiguousarray(vectors.T[::-1])
+
+
+def count_components(covariance: Covariance, n_rows: float) -> int:
+    """How many eigenvalues of the correlation matrix exceed those of pure noise; at least 1."""
+    spread = deviations(np.zeros(1), covariance.diagonal)
+    values, _ = leading(covariance.rescaled(reciprocal(spread)), MOST_AUTOMATIC_COMPONENTS)
+    noise_edge = (1 + np.sqrt(np.count_nonzero(spread) / n_rows)) ** 2
+    return max(int((values > noise_edge).sum()), 1)

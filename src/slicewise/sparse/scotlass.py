@@ -1,0 +1,170 @@
+"""Sparse principal components of a covariance matrix: SCoTLASS with an automatic bound."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slicewise.arrays import Bools, Floats
+from slicewise.data.loop import single_threaded_blas
+from slicewise.errors import InputError
+from slicewise.sparse.ascent import MAX_STEPS, ascend, race, ranking
+from slicewise.sparse.covariance import Covariance, MatrixCovariance, leading
+
+_EIGENVECTOR_STARTS, _VARIABLE_STARTS = 5, 20
+_GRID_SIZE = 30
+_ENOUGH_VARIANCE = 0.95
+_NOTHING_LEFT = 1e-10
+
+
+@dataclass(frozen=True)
+class Loadings:
+    """Sparse components, in the order of their extraction.
+
+    Attributes
+    ----------
+    components : array of shape (k, p)
+        Unit vectors; the first of the largest loadings in each is positive.
+    variances : array of shape (k,)
+        Adjusted variances: what each component adds to those before it.
+    bounds : array of shape (k,)
+        The bound on each component's sum of absolute loadings.
+    converged : array of shape (k,)
+    total : float
+        The trace of the covariance matrix.
+    """
+
+    components: Floats
+    variances: Floats
+    bounds: Floats
+    converged: Bools
+    total: float
+
+
+def sparse_loadings(
+    covariance: Floats | Covariance,
+    n_components: int,
+    bound: str | float | Sequence[float] = "auto",
+    *,
+    n_rows: float,
+    max_steps: int = MAX_STEPS,
+) -> Loadings:
+    """Maximise vᵀCv subject to ‖v‖₂ = 1 and ‖v‖₁ ≤ `bound`, one component after another.
+
+    Each component's scores are regressed out before the next is sought (Mackey 2009). Fewer
+    than `n_components` come back if no variance is left. `bound` is ``"auto"``, which needs the
+    number of rows behind the covariance, a number from 1 up, or one number per component.
+    """
+    left = MatrixCovariance(covariance) if isinstance(covariance, np.ndarray) else covariance
+    own_variances = left.diagonal
+    varying = int(np.count_nonzero(own_variances))
+    found = []
+    with single_threaded_blas():
+        for number, given in enumerate(check_bounds(bound, n_components), start=1):
+            unexplained = left.diagonal > _NOTHING_LEFT * own_variances
+            if not unexplained.any():
+                break
+            if not unexplained.all():  # What rounding leaves of a large variance could lead.
+                left = left.rescaled(unexplained.astype(float))
+            vector, used, converged = _component(left, given, n_rows, varying - number, max_steps)
+            vector = vector * np.sign(vector[ranking(np.abs(vector))[0]]) + 0.0
+            product = left.times(vector[None])[0]
+            variance = float(vector @ product)
+            found.append((vector, variance, used, converged))
+            left = left.less(product / np.sqrt(variance))
+    if not found:
+        raise InputError("No column varies, so there are no components.")
+    components, variances, bounds, settled = map(np.array, zip(*found, strict=True))
+    return Loadings(components, variances, bounds, settled, float(own_variances.sum()))
+
+
+def check_bounds(bound: Any, n_components: int) -> list[float | None]:
+    """One bound per component, None standing for an automatic one."""
+    if isinstance(bound, str) and bound == "auto":
+        return [None] * n_components
+    values = np.asarray(bound)
+    if values.dtype.kind not in "fiu" or values.ndim > 1 or not (values >= 1).all():
+        raise InputError(
+            "bound must be 'auto' or a number from 1 (one column per component) up to the root "
+            f"of the number of columns (ordinary components); got {bound!r}."
+        )
+    if values.ndim and len(values) != n_components:
+        raise InputError(f"bound has {len(values)} values, but n_components is {n_components}.")
+    return np.broadcast_to(values.astype(float), n_components).tolist()
+
+
+def _component(
+    covariance: Covariance, bound: float | None, n_rows: float, others: int, max_steps: int
+) -> tuple[Floats, float, bool]:
+    values, vectors = leading(covariance, _EIGENVECTOR_STARTS)
+    real = values > _NOTHING_LEFT * values[0]
+    values, vectors = values[real], vectors[real]
+    widest = max(float(np.abs(vectors[0]).sum()), 1.0)
+    if bound is not None and bound >= widest:
+        return np.where(np.abs(vectors[0]) > 1e-14, vectors[0], 0.0), bound, True
+    starts = np.vstack([_strong_variables(covariance, values, vectors), vectors])
+    if bound is None:
+        bounds = widest ** (np.arange(1, _GRID_SIZE + 1) / _GRID_SIZE)
+        starts, bound = _choose_bound(covariance, starts, bounds, values[0], n_rows, others)
+    else:
+        starts = race(covariance, starts, bound, heats=(8, 40)).vectors
+    found = ascend(covariance, starts, bound, 1e-12, max_steps)
+    return found.vectors[ranking(found.variances)[0]], bound, found.converged
+
+
+def _strong_variables(covariance: Covariance, values: Floats, vectors: Floats) -> Floats:
+    """The unit vectors of the variables that alone explain most of all the variables."""
+    variances = covariance.diagonal
+    varying = np.flatnonzero(variances > 0)
+    strengths = covariance.squared_lengths(values, vectors)[varying] / variances[varying]
+    chosen = varying[ranking(strengths)[:_VARIABLE_STARTS]]
+    return (chosen[:, None] == np.arange(len(variances))).astype(float)
+
+
+def _choose_bound(
+    covariance: Covariance,
+    starts: Floats,
+    bounds: Floats,
+    eigenvalue: float,
+    n_rows: float,
+    others: int,
+) -> tuple[Floats, float]:
+    """The bound with the best BIC, among those no denser than 95% of the variance needs.
+
+    The cap keeps loadings sparse where rows are many; the BIC keeps noise out where they are few.
+    """
+    path, variances, cap, enough = [], [], np.inf, len(bounds) - 1
+    best = starts[:0]
+    for position, bound in enumerate(bounds):
+        # Another group of variables takes the lead only now and then, so fresh starts are rare.
+        fresh = starts if position % 3 == 0 else starts[:0]
+        found = race(covariance, np.vstack([best, fresh]), bound, heats=(3, 30))
+        best = found.vectors
+        if np.count_nonzero(best[0]) > cap:
+            break
+        path.append(best[0])
+        variances.append(found.variances[0])
+        if np.isinf(cap) and variances[-1] >= _ENOUGH_VARIANCE * eigenvalue:
+            cap, enough = np.count_nonzero(best[0]), position
+    total = covariance.diagonal.sum()
+    rest = total - np.array(variances)
+    chosen = enough
+    if others > 0 and rest.min() > _NOTHING_LEFT * total:
+        misfit = n_rows * (np.log(variances) + others * np.log(rest / others))
+        chosen = int(np.argmin(misfit + np.count_nonzero(path, axis=1) * np.log(n_rows)))
+    return _loosen(covariance, path[chosen], bounds[chosen:])
+
+
+def _loosen(covariance: Covariance, vector: Floats, bounds: Floats) -> tuple[Floats, float]:
+    """Raise the bound while that adds no variable, which undoes needless shrinkage."""
+    size, low, high = np.count_nonzero(vector), bounds[0], bounds[:2][-1]
+    for _ in range(4):
+        trials = np.linspace(low, high, 9)
+        ends = ascend(covariance, np.tile(vector, (8, 1)), trials[1:], 1e-6, 200).vectors
+        passed = int(np.append(np.count_nonzero(ends, axis=1) > size, True).argmax())
+        vector = ends[passed - 1] if passed else vector
+        low, high = trials[passed], trials[min(passed + 1, 8)]
+        if passed == 8:
+            break
+    return vector[None], float(low)
