@@ -5,17 +5,32 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
 from slicewise.data.apply import apply_to_rows
+from slicewise.data.calls import recorded
 from slicewise.data.dataset import Dataset
 from slicewise.data.prepare import prepare
 from slicewise.errors import InputError
+from slicewise.findings import Displayed
 
 
 class TableEstimator(BaseEstimator):
     """An estimator that fits any table. Its scikit-learn tags say what input it takes."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "fit" in vars(cls):
+            cls.fit = recorded(cls.fit)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted model's summary, and an unfitted one's parameters."""
+        try:
+            return Displayed._repr_mimebundle_(self)  # type: ignore[arg-type]
+        except (NotFittedError, AttributeError):
+            return super()._repr_mimebundle_(**options)
 
     def _prepare(self, X: Any, y: Any = None, sample_weight: Any = None, **options: Any) -> Dataset:
         """Check the input and set the attributes that describe it."""

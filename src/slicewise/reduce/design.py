@@ -1,0 +1,84 @@
+"""How rows were sampled, and so how their terms add up to a variance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from slicewise.arrays import Floats
+from slicewise.data.dataset import Block
+from slicewise.summaries.keyed import KeyedSums
+from slicewise.summaries.sampling import hashed_folds
+
+CLUSTER = "groups"
+# Past this many units, a quadratic form's variance is estimated from evenly spaced ones.
+_MOST_UNITS = 4_000
+
+
+@dataclass(frozen=True)
+class Design:
+    """Whether weights are sampling weights (of mean 1), and the number of clusters, if any."""
+
+    sampling: bool = False
+    n_clusters: int = 0
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return self.n_clusters - 1.0 if self.n_clusters else np.inf
+
+    def accumulate(self, terms: Floats, block: Block) -> Floats | KeyedSums:
+        """A mergeable summary of one row of `terms` per row of the block."""
+        if self.n_clusters:
+            return KeyedSums.of(block.labels[CLUSTER], terms, block.weights)
+        if block.weights is not None:
+            terms = terms * self.unit_weights(block.weights)[:, None]
+        return terms.T @ terms
+
+    def covariance(self, summary: Floats | KeyedSums) -> Floats:
+        """The covariance of the weighted sum of the terms, from their merged summary."""
+        if not isinstance(summary, KeyedSums):
+            return summary
+        sums = summary.totals()[1]
+        return sums.T @ sums * (self.n_clusters / self.degrees_of_freedom)
+
+    def units(self, terms: Floats, block: Block) -> Floats:
+        """Independent rows whose cross-product is the covariance of the terms' weighted sum."""
+        if self.n_clusters:
+            return KeyedSums.of(block.labels[CLUSTER], terms, block.weights).totals()[1]
+        return terms if block.weights is None else terms * self.unit_weights(block.weights)[:, None]
+
+    def unit_weights(self, weights: Floats) -> Floats:
+        # A frequency of w stands for w independent rows; a sampling weight scales one.
+        return weights if self.sampling else np.sqrt(weights)
+
+    def folds(self, block: Block, n_folds: int, seed: int) -> np.ndarray:
+        """A fold for each row. Clusters stay whole, and are dealt out evenly."""
+        if not self.n_clusters:
+            return hashed_folds(block.rows, n_folds, seed)
+        codes = block.labels[CLUSTER]
+        size = max(self.n_clusters, codes.max(initial=0) + 1)
+        return np.random.default_rng(seed).permutation(size)[codes] % n_folds
+
+
+INDEPENDENT = Design()
+
+
+def quantile(level: float, degrees_of_freedom: Floats | float = np.inf) -> Floats:
+    """The multiple of a standard error that a two-sided interval spans on each side."""
+    return special.stdtrit(np.minimum(degrees_of_freedom, 1e15), (1 + level) / 2)
+
+
+def weighted_chi2_pvalue(statistic: float, mean: float, half_variance: float) -> float:
+    """The upper tail of a weighted sum of χ²₁ variables, from its first two moments."""
+    if mean <= 0 or half_variance <= 0:
+        return 1.0
+    return float(special.chdtrc(mean**2 / half_variance, statistic * mean / half_variance))
+
+
+def quadratic_moments(units: Floats) -> tuple[float, float]:
+    """The mean and half the variance of ‖Σ units‖², for independent rows of mean zero."""
+    some = units[:: -(-len(units) // _MOST_UNITS)]
+    gram = some @ some.T if len(some) < some.shape[1] else some.T @ some
+    between_pairs = np.vdot(gram, gram) - np.sum(np.einsum("ij,ij->i", some, some) ** 2)
+    mean = float(np.vdot(units, units))
+    return mean, float(between_pairs * (mean / (np.trace(gram) or 1.0)) ** 2)

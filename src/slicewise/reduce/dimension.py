@@ -1,0 +1,137 @@
+"""How many of SIR's directions are real.
+
+The statistic n·Σ λ over the trailing eigenvalues tends to a weighted sum of χ²₁ variables (Bura
+and Cook 2001). Its mean and variance follow from the first pass's summaries.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from slicewise.arrays import Floats
+from slicewise.errors import LimitError
+from slicewise.reduce.design import INDEPENDENT, Design, quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.sliced import Sliced
+from slicewise.reduce.spectrum import Spectrum
+from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments
+
+LEVEL = 0.05
+# Among many slices or columns, the test stops at this many directions.
+MOST_TESTED = 31
+
+
+@dataclass(frozen=True)
+class DimensionTest:
+    """One row per dimension tested, and the first that is not rejected.
+
+    `design_effect` is the factor by which weights or clusters inflate the noise in slice means.
+    """
+
+    table: pd.DataFrame
+    dimension: int
+    design_effect: float = 1.0
+
+
+def first_accepted(pvalues: Floats) -> int:
+    """The first dimension that is not rejected; one more than the last if all are."""
+    return int(np.append(pvalues > LEVEL, True).argmax())
+
+
+def sir_dimension_test(sliced: Sliced, spectrum: Spectrum, design: Design) -> DimensionTest:
+    rank, n_slices = sliced.whitening.rank, len(sliced.slices)
+    dimensions = np.arange(min(rank, n_slices - 1, MOST_TESTED))
+    statistics = sliced.total * np.cumsum(spectrum.values[::-1])[::-1][dimensions]
+    leading = spectrum.vectors[:, : len(dimensions)]
+    frame = _slice_frame(sliced, leading)
+
+    plain = np.array(list(_pooled_moments(sliced, sliced.moments, leading, frame)))
+    moments, noise = plain, plain[:, 0]
+    if sliced.clusters is not None:
+        *pairs, noise = np.array(list(_cluster_moments(sliced, spectrum, frame))).T
+        moments = np.column_stack(pairs)
+    elif sliced.noise is not None:
+        moments = np.array(list(_pooled_moments(sliced, sliced.noise, leading, frame)))
+        noise = moments[:, 0]
+    pvalues = np.array(list(map(weighted_chi2_pvalue, statistics, *moments.T)))
+
+    degrees = (rank - dimensions) * (n_slices - dimensions - 1)
+    classical = special.chdtrc(degrees, statistics) if design == INDEPENDENT else np.nan
+    columns = {"dimension": dimensions, "statistic": statistics, "pvalue": pvalues}
+    table = pd.DataFrame({**columns, "li_df": degrees, "li_pvalue": classical})
+    found = first_accepted(pvalues)
+    last = min(found, len(dimensions) - 1)
+    return DimensionTest(table, found, noise[last] / plain[last, 0] if plain[last, 0] > 0 else 1.0)
+
+
+def _slice_frame(sliced: Sliced, leading: Floats) -> Floats:
+    """Orthonormal columns over the slices: the constant, then each direction's slice means."""
+    columns = np.column_stack([np.ones(len(sliced.slices)), sliced.means @ leading[:, :-1]])
+    return np.linalg.qr(np.sqrt(sliced.shares)[:, None] * columns)[0]
+
+
+def _pooled_moments(
+    sliced: Sliced, noise: Moments, leading: Floats, frame: Floats
+) -> Iterator[tuple[float, float]]:
+    """The statistic's mean and half its variance at each dimension, for independent rows."""
+    pools, counts = sliced.slices.pools, sliced.moments.counts
+    sizes = noise.counts**2 / sliced.quartic if noise is sliced.noise else counts  # type: ignore[operator]
+    slice_sizes = sliced.counts * (sizes / counts)[pools]
+    members = [frame[pools == pool] for pool in range(len(counts))]
+    overlap = np.array([rows.T @ rows for rows in members])
+
+    for m, (traces, products) in enumerate(_trailing_traces(sliced, noise, leading)):
+        leverage = np.sum(frame[:, : m + 1] ** 2, axis=1)
+        squares = np.diag(products)[pools]
+        shared = overlap[:, : m + 1, : m + 1].reshape(len(counts), -1)
+        total = np.vdot(shared @ shared.T, products) + (1 - 2 * leverage) @ squares
+        # A row's product with itself belongs to the mean, not to the variance.
+        own = (traces**2 / sizes)[pools] + squares * (1 / slice_sizes - 1 / sizes[pools])
+        yield (1 - leverage) @ traces[pools], total - (1 - leverage) ** 2 @ own
+
+
+def _trailing_traces(
+    sliced: Sliced, noise: Moments, leading: Floats
+) -> Iterator[tuple[Floats, Floats]]:
+    """tr W_s and tr W_s·W_t of the pools' second moments, without 0, 1, … leading directions."""
+    matrix, n_pools = sliced.whitening.matrix, len(noise.counts)
+    offsets = (noise.means - sliced.whitening.mean) @ matrix
+    second = matrix.T @ noise.scatters @ matrix
+    second += (noise.counts[:, None] * offsets)[:, :, None] * offsets[:, None, :]
+    second /= sliced.moments.counts[:, None, None]
+    flat = second.reshape(n_pools, -1)
+    traces, products = np.einsum("sii->s", second), flat @ flat.T
+    images = second @ leading
+    corners = leading.T @ images
+    for m in range(leading.shape[1]):
+        image = images[:, :, :m].reshape(n_pools, -1)
+        corner = corners[:, :m, :m].reshape(n_pools, -1)
+        inside = np.einsum("sii->s", corners[:, :m, :m])
+        yield traces - inside, products - 2 * image @ image.T + corner @ corner.T
+
+
+def _cluster_moments(
+    sliced: Sliced, spectrum: Spectrum, frame: Floats
+) -> Iterator[tuple[float, float, float]]:
+    """The same moments from whole clusters, and the mean with any signal taken out."""
+    assert sliced.clusters is not None
+    keys, sums = sliced.clusters.totals()
+    _, cluster = np.unique(keys // len(frame), return_inverse=True)
+    shape = (cluster.max() + 1, len(frame), len(spectrum.values))
+    if 8 * np.prod(shape, dtype=float) > MAX_SUMMARY_BYTES:
+        raise LimitError(
+            "{:,} clusters, {:,} slices and {:,} columns are too many together. ".format(*shape)
+            + "Use fewer slices or larger clusters."
+        )
+    scores = np.zeros(shape)
+    centred = sums[:, 1:] - sums[:, :1] * sliced.whitening.mean
+    scores[cluster, keys % len(frame)] = centred @ spectrum.directions().T
+    scores /= np.sqrt(sliced.counts)[:, None]
+    shares = np.bincount(cluster, sums[:, 0]) / sliced.total
+    for m, column in enumerate(frame.T):
+        scores -= column[:, None] * (column @ scores)[:, None, :]
+        units = scores[:, :, m:].reshape(len(scores), -1)
+        residual = units - np.outer(shares, units.sum(axis=0))
+        yield (*quadratic_moments(units), np.vdot(residual, residual) / (1 - shares @ shares))

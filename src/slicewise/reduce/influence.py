@@ -1,0 +1,163 @@
+"""SIR's second pass: each row's influence on the eigenvalues and the directions.
+
+An estimate is, to first order, its true value plus the mean of one term per row. The terms allow
+for the estimated mean, covariance, slice shares and cuts, so no sample split is needed.
+"""
+
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import numpy as np
+from scipy import sparse
+
+from slicewise.arrays import Floats, Ints
+from slicewise.data.dataset import Block, Dataset
+from slicewise.data.loop import merge
+from slicewise.reduce.design import Design
+from slicewise.reduce.sliced import Sliced
+from slicewise.reduce.slicing import Slices
+from slicewise.reduce.spectrum import Spectrum
+
+_CELLS_PER_CHUNK = 2**17
+
+
+@dataclass(frozen=True)
+class Influence:
+    """What turns rows into their terms. Arrays by direction have the direction first."""
+
+    slices: Slices
+    mean: Floats
+    values: Floats  # r
+    directions: Floats  # r × d
+    slice_scores: Floats  # r × S
+    value_cuts: Floats  # r × S
+    vectors: Floats  # K × (2S + 2) × d: what `direction_terms` combines
+
+    @classmethod
+    def of(cls, sliced: Sliced, spectrum: Spectrum, scored: int, count: int = 0) -> "Influence":
+        """For the first `scored` eigenvalues and the first `count` directions."""
+        directions, whitening = spectrum.directions(scored), sliced.whitening
+        cuts = cut_terms(sliced, directions)
+        vectors = [
+            np.vstack(
+                [sliced.centres, cuts[j], whitening.mean, directions[j] @ whitening.covariance]
+            )
+            for j in range(count)
+        ]
+        return cls(
+            sliced.slices,
+            whitening.mean,
+            spectrum.values[:scored],
+            directions,
+            directions @ sliced.centres.T,
+            np.einsum("jsd,jd->js", cuts, directions),
+            np.array(vectors),
+        )
+
+    def scores(self, x: Floats) -> Floats:
+        return self.directions @ x.T - (self.directions @ self.mean)[:, None]
+
+    def value_terms(self, scores: Floats, labels: Ints) -> Floats:
+        """Each row's influence on each eigenvalue (r × n)."""
+        own = self.slice_scores.take(labels, axis=1)
+        constants = (self.value_cuts - self.slice_scores**2).take(labels, axis=1)
+        return scores * (2 * own - self.values[:, None] * scores) + constants
+
+    def direction_terms(
+        self, j: int, x: Floats, score: Floats, value_term: Floats, labels: Ints
+    ) -> Floats:
+        """Each row's influence on (M − λΣ)·b for direction j, which `direction_map` takes to b.
+
+        Its part along Σ·b is the eigenvalue's term; the influence on b's length replaces that.
+        Rows stay unwhitened, which spares a matrix product for each.
+        """
+        n_rows, n_slices = len(x), len(self.slices)
+        own = self.slice_scores[j].take(labels)
+        slope = own - self.values[j] * score
+        factors = [score - own, np.ones(n_rows), -slope, (1 - score**2) / 2 - value_term]
+        positions = np.empty((n_rows, 4), np.int32)
+        positions[:] = [0, n_slices, 2 * n_slices, 2 * n_slices + 1]
+        positions[:, :2] += labels[:, None]
+        starts = np.arange(0, 4 * n_rows + 1, 4, dtype=np.int32)
+        mixture = sparse.csr_array(
+            (np.column_stack(factors).ravel(), positions.ravel(), starts),
+            (n_rows, 2 * n_slices + 2),
+        )
+        terms = mixture @ self.vectors[j]
+        terms += slope[:, None] * x
+        return terms
+
+
+@dataclass(frozen=True)
+class Variances:
+    """Of the means of the terms: the covariance of K eigenvalues and the sum of all, the
+    kurtosis of the eigenvalues' terms, and the variance of each coefficient (K × d)."""
+
+    values: Floats
+    kurtosis: Floats
+    coefficients: Floats
+
+
+def cut_terms(sliced: Sliced, directions: Floats) -> Floats:
+    """What moving cuts add to a row's influence on M·b, by direction b and slice (r × S × d)."""
+    moving, n_slices = sliced.slices.moving, len(sliced.slices)
+    if sliced.at_cuts is None:
+        return np.broadcast_to(0.0, (len(directions), *sliced.centres.shape))
+    above, below = (sliced.at_cuts - sliced.centres[moving + side] for side in (1, 0))
+    jumps = (directions @ above.T)[:, :, None] * above - (directions @ below.T)[:, :, None] * below
+    pull = np.cumsum(sliced.shares)[moving] - (np.arange(n_slices)[:, None] <= moving)
+    return pull @ jumps
+
+
+def direction_map(spectrum: Spectrum, j: int) -> Floats:
+    """The symmetric matrix that takes `Influence.direction_terms` to the influence on b."""
+    gaps = spectrum.values[j] - spectrum.values
+    gaps[j] = 1
+    basis = spectrum.directions()
+    return (basis.T / np.where(gaps == 0, np.nan, gaps)) @ basis
+
+
+def influence_variances(
+    data: Dataset, sliced: Sliced, spectrum: Spectrum, count: int, design: Design
+) -> Variances:
+    """One pass for the first `count` directions."""
+    # The sum of all eigenvalues is needed only for Ψ, which has an interval only if count > 1.
+    scored = min(len(spectrum.values), len(sliced.slices) - 1) if count > 1 else count
+    influence = Influence.of(sliced, spectrum, scored, count)
+    values, powers, *directions = data.summarise(partial(_summarise, influence, design))
+    maps = (direction_map(spectrum, j) for j in range(count))
+    coefficients = [
+        np.einsum("ij,ij->i", rotation @ design.covariance(summary), rotation)
+        for rotation, summary in zip(maps, directions, strict=True)
+    ]
+    n = sliced.total
+    kurtosis = n * powers[1] / np.where(powers[0] > 0, powers[0], 1) ** 2
+    return Variances(design.covariance(values) / n**2, kurtosis, np.array(coefficients) / n**2)
+
+
+def _summarise(influence: Influence, design: Design, block: Block) -> tuple:
+    # Small chunks keep the terms in the processor's cache between the steps that build them.
+    width = block.x.shape[1]
+    size = max(_CELLS_PER_CHUNK // width, 8 * width)
+    chunks = (block.take(slice(at, at + size)) for at in range(0, max(len(block), 1), size))
+    return reduce(merge, (_summarise_chunk(influence, design, chunk) for chunk in chunks))
+
+
+def _summarise_chunk(influence: Influence, design: Design, block: Block) -> tuple:
+    count, labels = len(influence.vectors), influence.slices.of(block.y).astype(np.int32)
+    scores = influence.scores(block.x)
+    terms = influence.value_terms(scores, labels)
+    squares, weights = terms[:count] ** 2, block.weights
+    if weights is None:
+        weights = np.ones(len(block))
+    elif design.sampling:
+        squares, weights = squares * weights**2, np.ones(len(block))
+    directions = (
+        design.accumulate(influence.direction_terms(j, block.x, scores[j], terms[j], labels), block)
+        for j in range(count)
+    )
+    return (
+        design.accumulate(np.vstack([terms[:count], terms.sum(axis=0)]).T, block),
+        np.array([squares @ weights, squares**2 @ weights]),
+        *directions,
+    )

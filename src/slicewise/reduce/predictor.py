@@ -1,0 +1,75 @@
+"""All that a fitted reduction needs for new rows, as plain data that a model file can hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slicewise.arrays import Floats
+from slicewise.errors import InputError, check_share
+from slicewise.reduce.link import Link
+from slicewise.reduce.normal_scores import ScoreCurve, scored
+
+
+@dataclass(frozen=True)
+class Response:
+    """The link over the first indices, clipped to `bounds`, and what its intervals need.
+
+    `spread` is a link over all indices, clipped to `spread_bounds`. `errors` are the sorted
+    held-out errors in units of that spread; both are absent without inference.
+    """
+
+    link: Link
+    bounds: tuple[float, float] | None
+    spread: Link | None = None
+    spread_bounds: tuple[float, float] | None = None
+    errors: Floats | None = None
+
+    def mean(self, indices: Floats) -> Floats:
+        fitted = self.link(indices[:, : len(self.link.slopes)])
+        return fitted if self.bounds is None else np.clip(fitted, *self.bounds)
+
+    def reach(self, indices: Floats, level: float) -> Floats:
+        """Half the width of each row's prediction interval."""
+        check_share("level", level)
+        if self.spread is None or self.spread_bounds is None or self.errors is None:
+            raise InputError("Prediction intervals need a fit with inference=True and 20 rows.")
+        rank = int(np.ceil((len(self.errors) + 1) * level - 1e-9))
+        multiple = self.errors[rank - 1] if rank <= len(self.errors) else np.inf
+        return multiple * np.clip(self.spread(indices), *self.spread_bounds)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """From an encoded matrix to indices and, if there is a `response`, to predictions.
+
+    With fixed effects the matrix ends in one column of level numbers per grouping. Each array in
+    `effects` has a row per level: its effect on each index and, last, on the response.
+    """
+
+    mean: Floats
+    components: Floats
+    curves: tuple[ScoreCurve, ...] = ()
+    effects: tuple[Floats, ...] = ()
+    response: Response | None = None
+
+    def transform(self, x: Floats) -> Floats:
+        """The indices (n × K)."""
+        own = x[:, : len(self.mean)] if self.effects else x
+        indices = scored(self.curves, own) @ self.components.T - self.components @ self.mean
+        return indices - self._effects(x)[:, :-1]
+
+    def predict(self, x: Floats) -> Floats:
+        assert self.response is not None
+        return self.response.mean(self.transform(x)) + self._effects(x)[:, -1]
+
+    def predict_interval(self, x: Floats, level: float = 0.9) -> Floats:
+        """Lower and upper ends (n × 2)."""
+        assert self.response is not None
+        reach = self.response.reach(self.transform(x), level)
+        return self.predict(x)[:, None] + reach[:, None] * [-1, 1]
+
+    def _effects(self, x: Floats) -> Floats:
+        total = np.zeros((1, len(self.components) + 1))
+        for position, effects in enumerate(self.effects, len(self.mean)):
+            total = total + effects[x[:, position].astype(np.intp)]
+        return total

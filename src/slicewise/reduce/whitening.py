@@ -1,0 +1,98 @@
+"""Whiten the predictors, leaving out those that are constant or repeat earlier ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse.csgraph import connected_components
+
+from slicewise.arrays import Floats, Ints
+from slicewise.errors import InputError
+
+# A column whose share of unexplained variance is below this adds only rounding error.
+_COLLINEAR = 1e-10
+# A usual mark of near collinearity: the other columns explain 80% of a column.
+_HIGH_INFLATION = 5.0
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """``(x - mean) @ matrix`` has the identity as its covariance. Only `kept` columns enter."""
+
+    mean: Floats
+    covariance: Floats
+    matrix: Floats
+    kept: Ints
+
+    @classmethod
+    def of(cls, mean: Floats, covariance: Floats) -> "Whitening":
+        if not np.isfinite(covariance).all():
+            raise InputError("Some values are too large to square. Rescale their columns.")
+        scale = np.sqrt(np.maximum(np.diag(covariance), 0))
+        varying = np.flatnonzero(_varies(mean, scale))
+        if not len(varying):
+            raise InputError("Every predictor is constant.")
+        correlation = covariance[np.ix_(varying, varying)] / np.outer(*[scale[varying]] * 2)
+        factor, independent = _cholesky_in_order(correlation)
+        kept = varying[independent]
+        matrix = np.zeros((len(mean), len(kept)))
+        matrix[kept] = lapack.dtrtri(factor)[0] / scale[kept, None]
+        return cls(mean, covariance, matrix, kept)
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def scale(self) -> Floats:
+        return np.sqrt(np.maximum(np.diag(self.covariance), 0))
+
+    def left_out(self, names: Sequence[str]) -> dict[str, str]:
+        """The reason for each column that is not kept."""
+        varies = _varies(self.mean, self.scale)
+        return {
+            names[j]: "a combination of earlier columns" if varies[j] else "constant"
+            for j in np.setdiff1d(np.arange(len(names)), self.kept)
+        }
+
+    def correlations(self, directions: Floats) -> Floats:
+        """Each column's correlation with each index of unit variance (K × d); NaN if left out."""
+        result = np.full(directions.shape, np.nan)
+        result[:, self.kept] = directions @ self.covariance[:, self.kept] / self.scale[self.kept]
+        return result
+
+    def collinear_groups(self) -> list[Ints]:
+        """Groups of columns that nearly determine one another."""
+        standardised = self.matrix[self.kept] * self.scale[self.kept, None]
+        inflation = np.einsum("ij,ij->i", standardised, standardised)
+        suspects = np.flatnonzero(inflation > _HIGH_INFLATION)
+        if not len(suspects):
+            return []
+        # A column is tied to those it resembles, on their own or with the others held fixed.
+        unit = standardised / np.sqrt(inflation)[:, None]
+        rows, scale = self.kept[suspects], self.scale
+        plain = self.covariance[np.ix_(rows, self.kept)] / np.outer(scale[rows], scale[self.kept])
+        links = np.zeros((self.rank, self.rank), bool)
+        links[suspects] = (np.abs(plain) > 0.9) | (np.abs(unit[suspects] @ unit.T) > 0.7)
+        _, group = connected_components(links, directed=False)
+        groups = [self.kept[group == g] for g in np.unique(group[suspects])]
+        return [members for members in groups if len(members) > 1]
+
+
+def _varies(mean: Floats, scale: Floats) -> np.ndarray:
+    return scale > 4 * np.finfo(float).eps * np.abs(mean)
+
+
+def _cholesky_in_order(correlation: Floats) -> tuple[Floats, Ints]:
+    """The upper factor of the columns that no earlier ones determine, and their positions."""
+    factor, failed = lapack.dpotrf(correlation)
+    if not failed and np.diag(factor).min() ** 2 > _COLLINEAR:
+        return factor, np.arange(len(factor))
+    factor = np.zeros_like(correlation)
+    for j in range(len(correlation)):
+        unexplained = correlation[j, j:] - factor[:j, j] @ factor[:j, j:]
+        if unexplained[0] > _COLLINEAR:
+            factor[j, j:] = unexplained / np.sqrt(unexplained[0])
+    kept = np.flatnonzero(np.diag(factor))
+    return factor[np.ix_(kept, kept)], kept
