@@ -1,0 +1,139 @@
+"""Open a data file as a pandas frame, as its publisher wrote it."""
+
+import os
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from slicewise.data.files.options import Reading
+from slicewise.data.names import counted, find_columns
+from slicewise.data.where import keep_rows
+from slicewise.errors import InputError
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+STATA = (".dta",)
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    where: str | Iterable[str] | None = None,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
+    encoding: str | None = None,
+    dates: str | None = None,
+    missing: str | float | Iterable[str | float] = (),
+    text: str | Iterable[str] = (),
+) -> pd.DataFrame:
+    """Read a CSV or TSV file (also compressed), a workbook, a Parquet file or a Stata file.
+
+    Titles, footers, separators, decimal commas, flags and signs for missing values are worked
+    out from the file. Where it can be read two ways, the error names the option that settles it.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. Its extension gives the format; an unknown one means text.
+    where : str or list of str, optional
+        Keep the rows that meet a condition, such as ``"year >= 2010 and code not like '*000'"``.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 1. By default, the one with a table.
+    separator : str, optional
+        The character between fields, or ``"tab"``.
+    decimal : {".", ","}, optional
+        The decimal mark. The other may separate thousands.
+    header : int, optional
+        The line of the column names, counted from 1; 0 if there are none.
+    encoding : str, optional
+        The text's encoding, such as ``"cp1250"``.
+    dates : {"dmy", "mdy"}, optional
+        The order of day and month in dates like 01/02/2024.
+    missing : str, number or list, optional
+        Further words or numbers that mean no value, such as ``-99``.
+    text : str or list of str, optional
+        Columns that hold labels, though they look like numbers. Names, ranges or patterns.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``attrs["notes"]`` says what was read and left out; every summary repeats it.
+    """
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"{file} is a folder." if file.is_dir() else f"There is no file {file}.")
+    reading = Reading(sheet, separator, decimal, header, encoding, dates, missing, text)
+    frame, notes = _open(file, reading)
+    if frame.empty:
+        raise InputError(f"{file.name} has a header but no rows of data.")
+    size = f"{counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}"
+    frame.attrs = {"source": file.name, "notes": (f"Read {size} from {file.name}.", *notes)}
+    return frame if where is None else keep_rows(frame, where)
+
+
+def _open(file: Path, reading: Reading) -> tuple[pd.DataFrame, Iterable[str]]:
+    # Each format's library is imported only for its own files.
+    suffix = file.suffix.lower()
+    if suffix in WORKBOOKS:
+        from slicewise.data.files.workbook import read_workbook
+
+        table, notes = read_workbook(file, reading)
+        return _as_frame(table), notes
+    if suffix in PARQUET + STATA:
+        return _relabelled(_read_typed(file), reading)
+    from slicewise.data.files.delimited import convert_text
+
+    table, remarks = convert_text(file, pa.Table.from_batches, reading)
+    return _as_frame(table), remarks
+
+
+def _as_frame(table: pa.Table) -> pd.DataFrame:
+    """A frame in which whole numbers without gaps, such as years, are integers."""
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if not pa.types.is_floating(column.type):
+            columns[name] = column.to_pandas()
+            continue
+        values = np.require(column.to_numpy(), requirements="W")
+        is_whole = _is_whole(values[:16]) and _is_whole(values)
+        columns[name] = values.astype(np.int64) if is_whole else values
+    return pd.DataFrame(columns, copy=False)
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return bool((values == np.floor(values)).all() and (np.abs(values) < 2**53).all())
+
+
+def _read_typed(file: Path) -> pd.DataFrame:
+    is_stata = file.suffix.lower() in STATA
+    try:
+        frame = pd.read_stata(file) if is_stata else pd.read_parquet(file)
+    except (OSError, ValueError, struct.error, pa.ArrowException) as error:
+        kind = "Stata" if is_stata else "Parquet"
+        raise InputError(f"{file.name} is damaged or is not a {kind} file: {error}") from None
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = frame.reset_index(named) if named else frame
+    if is_stata:
+        # Stata's missing text is the empty string.
+        texts = [name for name in frame if pd.api.types.is_string_dtype(frame[name].dtype)]
+        frame[texts] = frame[texts].replace("", None)
+    return frame.reset_index(drop=True).rename(columns=str)
+
+
+def _relabelled(frame: pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+    """Apply `missing` and `text` to a file whose columns already have types."""
+    notes = []
+    if words := reading.markers:
+        numbers = pd.to_numeric(pd.Series(words), errors="coerce").dropna().tolist()
+        hits = frame.isin([*words, *numbers])
+        frame = frame.mask(hits)
+        notes.append(f"Read {counted(hits.sum().sum(), 'value')} as missing, as asked.")
+    for name in find_columns(reading.text, list(frame)):
+        frame[name] = frame[name].convert_dtypes().astype("string")
+    return frame, notes

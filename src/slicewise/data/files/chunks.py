@@ -1,0 +1,115 @@
+"""A text file of any size, compressed or not, as UTF-8 chunks that end where a row ends."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import chardet
+import pyarrow as pa
+
+from slicewise.data.names import listing
+from slicewise.errors import InputError, LimitError
+
+HEAD_BYTES = 2**20
+CHUNK_BYTES = 2**23
+LONGEST_ROW_BYTES = 2**26
+_MOST_LINES_IN_A_CELL = 1_000
+
+
+def _zip_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        # World Bank downloads and macOS put files about the table beside it.
+        about = ("Metadata_", "__MACOSX")
+        names = [n for n in archive.namelist() if not n.startswith(about) and not n.endswith("/")]
+        if len(names) != 1:
+            raise InputError(f"{path.name} holds {listing(names) or 'no file'}. Unpack it first.")
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _zip_member,
+    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+}
+COMPRESSED = tuple(_OPENERS)
+
+
+def encoding_of(path: Path) -> str:
+    head = next(_blocks(path), b"")
+    name = chardet.detect(head, max_bytes=HEAD_BYTES)["encoding"]
+    if name is None:
+        raise InputError(
+            f"{path.name} is not plain text. Name a workbook .xlsx, a Parquet file .parquet and a "
+            "Stata file .dta, or give the text's --encoding."
+        )
+    return "utf-8" if name == "ascii" else codecs.lookup(name).name
+
+
+def chunks(path: Path, encoding: str) -> Iterator[bytes]:
+    """The file's text. The first chunk is its head, and the last holds all of any footer."""
+    blocks = _as_utf8(_blocks(path), encoding, path)
+    block = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+    old_mac = b"\r" in block and b"\n" not in block
+    carried = b""
+    for following in chain(blocks, [b""]):
+        block = block.replace(b"\r", b"\n") if old_mac else block
+        if len(following) < HEAD_BYTES // 16:
+            # A footer must not be torn from the rows above it.
+            block += following
+            continue
+        end = _last_row_end(carried, block)
+        if end:
+            yield b"".join([carried, memoryview(block)[:end]])
+        carried = block[end:] if end else carried + block
+        if len(carried) > LONGEST_ROW_BYTES:
+            raise LimitError(f"{path.name} has a line of over {LONGEST_ROW_BYTES >> 20} MB.")
+        block = following
+    yield carried + (block.replace(b"\r", b"\n") if old_mac else block)
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    opener = _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))
+    try:
+        with opener(path) as stream:
+            size = HEAD_BYTES
+            while block := stream.read(size):
+                yield block
+                size = CHUNK_BYTES
+    except PermissionError:
+        raise InputError(f"Cannot read {path}: permission denied.") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path.name} is damaged or cut off: {error}") from None
+
+
+def _as_utf8(blocks: Iterator[bytes], encoding: str, path: Path) -> Iterator[bytes]:
+    if codecs.lookup(encoding).name.startswith("utf-8"):
+        yield from blocks
+        return
+    try:
+        yield from map(str.encode, codecs.iterdecode(blocks, encoding))
+    except UnicodeError as error:
+        raise InputError(f"{path.name} is not {encoding} ({error}). Give --encoding.") from None
+
+
+def _last_row_end(carried: bytes, block: bytes) -> int:
+    """Just past the block's last line end outside quotes; 0 if it has no line end."""
+    last = end = block.rfind(b"\n") + 1
+    if b'"' not in block and b'"' not in carried:
+        return last
+    quotes = carried.count(b'"') + block.count(b'"', 0, end)
+    for _ in range(_MOST_LINES_IN_A_CELL):
+        if quotes % 2 == 0:
+            return end
+        earlier = block.rfind(b"\n", 0, max(end - 1, 0)) + 1
+        quotes, end = quotes - block.count(b'"', earlier, end), earlier
+    # An odd quote this far back is an inch sign, not the start of a cell.
+    return last

@@ -1,0 +1,52 @@
+"""Find the one format in which a column spells its dates."""
+
+import re
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+TWO_WAY = "day or month first"
+_TIME = r"([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
+_NUMERIC = re.compile(rf"\d\d?([-./])\d\d?\1(\d{{4}}|\d\d){_TIME}")
+_FORMATS = {
+    rf"\d{{4}}([-./])\d\d?\1\d\d?{_TIME}(Z|[-+]\d\d:?\d\d)?": "ISO8601",
+    r"\d\d? [A-Za-z]{3} \d{4}": "%d %b %Y",
+    r"\d\d?-[A-Za-z]{3}-\d{4}": "%d-%b-%Y",
+    r"[A-Za-z]{3} \d\d?, \d{4}": "%b %d, %Y",
+}
+
+
+def date_format(values: pa.Array, order: str | None) -> str | None:
+    """The format of these distinct values: None unless all are dates, or `TWO_WAY`."""
+    formats = _candidates(values[0].as_py(), order)
+    readings = {format: to_dates(values, format) for format in formats}
+    fitting = {format: dates for format, dates in readings.items() if not dates.null_count}
+    if len(fitting) < 2:
+        return next(iter(fitting), None)
+    # Monthly series, as FRED writes them, fall on the first day of each month.
+    monthly = [
+        format
+        for format, dates in fitting.items()
+        if pc.max(pc.day(dates)).as_py() == 1 and len(pc.unique(pc.year(dates))) > 1
+    ]
+    return monthly[0] if monthly else TWO_WAY
+
+
+def to_dates(cells: pa.Array, format: str) -> pa.Array:
+    """The cells as times (in UTC, if they name a zone), with null where a cell does not fit."""
+    times = pd.to_datetime(cells.to_pandas(), format=format, errors="coerce", utc=True)
+    return pa.array(times.dt.tz_localize(None).dt.as_unit("us"))
+
+
+def _candidates(example: str, order: str | None) -> list[str]:
+    match = _NUMERIC.fullmatch(example)
+    if match is None:
+        return [format for shape, format in _FORMATS.items() if re.fullmatch(shape, example)]
+    sign, year, time = match[1], "%Y" if len(match[2]) == 4 else "%y", match[3] or ""
+    if year == "%y" and sign != "/":
+        # 10.11.12 is more often a product code than a date.
+        return []
+    clock = time[:1] + ("", "%H:%M", "%H:%M:%S")[time.count(":")] + (".%f" if "." in time else "")
+    orders = [order] if order else ["dmy"] if sign == "." else ["dmy", "mdy"]
+    return [f"%{first}{sign}%{second}{sign}{year}{clock}" for first, second, _ in orders]

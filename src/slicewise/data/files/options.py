@@ -1,0 +1,50 @@
+"""The options that settle a file which can be read in more than one way."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from slicewise.errors import InputError, check_choice, check_count
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file; what is None is worked out from its head. `read` describes the fields."""
+
+    sheet: str | int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    encoding: str | None = None
+    dates: str | None = None
+    missing: str | float | Iterable[str | float] = ()
+    text: str | Iterable[str] = ()
+
+    def __post_init__(self) -> None:
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        check_choice("dates", self.dates, (None, "dmy", "mdy"))
+        if self.header is not None:
+            check_count("header", self.header, least=0)
+        if (sign := self.delimiter) is not None and not (len(sign) == 1 and sign.isascii()):
+            raise InputError(f"separator must be one character or 'tab'; got {self.separator!r}.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(f"There is no encoding {self.encoding!r}.") from None
+
+    @property
+    def delimiter(self) -> str | None:
+        return "\t" if self.separator in ("tab", r"\t") else self.separator
+
+    @property
+    def markers(self) -> list[str]:
+        """The user's own signs for a missing value."""
+        given = self.missing
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        return [str(sign).strip() for sign in (given if several else [given])]  # type: ignore[union-attr]
+
+
+def option(name: str, value: object) -> str:
+    """An option in a message, as the command takes it; Python's keyword has the same name."""
+    word = str(value)
+    return f"--{name} {word if word.isalnum() else repr(word)}"

@@ -1,0 +1,163 @@
+"""Settle, from a sample of its cells, what each column holds and how it is spelled."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slicewise.data.files import cells as spelling
+from slicewise.data.files import dates
+from slicewise.data.files.cells import blanked, count
+from slicewise.data.files.layout import Layout
+from slicewise.data.files.options import Reading, option
+from slicewise.data.names import find_columns
+from slicewise.errors import InputError
+
+# Whole numbers with more digits than float64 keeps are identifiers.
+MOST_DIGITS = 15
+_SURELY_POINT = re.compile(r"[-+]?(0\.\d+|\d{4,}\.\d+|\d*\.(\d\d?|\d{4,}))([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How one column's cells become values.
+
+    A "blank" column has shown no value yet. `plain` numbers have no flag, unit or thousands mark.
+    A column of numbers `may_be_code` if all have the same length, so that a leading zero further
+    down would make them text. `decimal` is empty where nothing in the file shows the mark.
+    """
+
+    kind: Literal["number", "boolean", "date", "text", "blank"]
+    missing: tuple[str, ...] = spelling.NO_NUMBER
+    decimal: str = ""
+    unit: str = ""
+    plain: bool = False
+    may_be_code: bool = False
+    date_format: str = ""
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """A column's rule so far, the cells that prove each decimal mark, and those that fit both."""
+
+    rule: Rule
+    proofs: Mapping[str, int] = field(default_factory=dict)
+    two_way: Sequence[str] = ()
+
+
+def settle(
+    sample: Mapping[str, pa.Array], reading: Reading, layout: Layout, separator: str, source: str
+) -> dict[str, Rule]:
+    """The rule of each column. Cells of the sample are text, with null for empty."""
+    as_text = set(find_columns(reading.text, sample))
+    first = layout.names[0]
+    if first in layout.nameless and len(sample[first].drop_null()):
+        # A first column without a heading holds the row names of R or pandas.
+        as_text.add(first)
+    found = {name: _examine(cells, reading, name in as_text) for name, cells in sample.items()}
+    totals = {mark: sum(e.proofs.get(mark, 0) for e in found.values()) for mark in ".,"}
+    rules = {}
+    for name, evidence in found.items():
+        rules[name] = evidence.rule
+        if evidence.rule.kind != "number":
+            continue
+        decimal = reading.decimal or _decimal(evidence, totals)
+        if not decimal and evidence.two_way:
+            decimal = _customary_decimal(evidence.two_way, separator, name, source)
+        rules[name] = replace(evidence.rule, decimal=decimal)
+    return rules
+
+
+def _decimal(evidence: _Evidence, totals: Mapping[str, int]) -> str:
+    """The column's own mark, unless a few typing slips could account for it; then the file's."""
+    own = {mark: evidence.proofs.get(mark, 0) for mark in totals}
+    if own["."] != own[","] and max(own.values()) > len(evidence.two_way) / 10:
+        return max(own, key=own.__getitem__)
+    others = {mark: totals[mark] - own[mark] for mark in totals}
+    if others["."] != others[","]:
+        return max(others, key=others.__getitem__)
+    return "." if own["."] else ""
+
+
+def _customary_decimal(two_way: Sequence[str], separator: str, name: str, source: str) -> str:
+    commas = [value for value in two_way if "," in value]
+    if not commas and separator != ";":
+        return "."
+    value = (commas or two_way)[0]
+    mark, other = ",." if commas else ".,"
+    raise InputError(
+        f"Column {name!r} of {source} holds {value!r}, which can be read two ways. Pass "
+        f"{option('decimal', mark)} if it means {float(value.replace(',', '.')):g}, or "
+        f"{option('decimal', other)} if it means {value.replace(mark, '')}."
+    )
+
+
+def _examine(cells: pa.Array, reading: Reading, as_text: bool) -> _Evidence:
+    missing = (*spelling.NO_NUMBER, *reading.markers)
+    number = Rule("number", missing, plain=True)
+    cells = cells.drop_null()
+    if not as_text and spelling.plain_numbers(cells, ".") is not None:
+        if any(map(_SURELY_POINT.fullmatch, cells[:8].to_pylist())):
+            return _Evidence(number, {".": len(cells)})
+        if len(cells) and count(pc.ascii_is_decimal(cells)) == len(cells):
+            return _Evidence(_digits_rule(cells, number, reading))
+    cells = pc.utf8_trim_whitespace(cells)
+    written = blanked(cells, missing).drop_null()
+    if as_text:
+        return _Evidence(_text_rule(written, reading))
+    values = blanked(spelling.unflagged(written), missing).drop_null()
+    if not len(values):
+        only_letters = count(pc.is_in(cells, pa.array(["x", "X"])))
+        return _Evidence(_text_rule(cells, reading) if only_letters else Rule("blank", missing))
+    if count(pc.is_in(values, pa.array(spelling.TRUE + spelling.FALSE))) == len(values):
+        return _Evidence(Rule("boolean", missing))
+    return _numbers(written, values, number, reading) or _Evidence(_other_rule(written, reading))
+
+
+def _numbers(written: pa.Array, values: pa.Array, rule: Rule, reading: Reading) -> _Evidence | None:
+    """What the values show if they are numbers, apart from a few stray words."""
+    if count(pc.match_substring_regex(values, r"\d|^[-+]?[iI]nf")) < len(values) / 2:
+        return None
+    units = [u for u in spelling.UNITS if count(pc.match_substring(values, u)) > len(values) / 2]
+    unit = units[0] if units else ""
+    bare = spelling.undecorated(values, unit)
+    point, comma = (spelling.spells_number(bare, mark) for mark in ".,")
+    numbers, words = bare.filter(pc.or_(point, comma)), bare.filter(pc.invert(pc.or_(point, comma)))
+    if len(numbers) < max(len(words), 1) or len(words.unique()) > max(2, len(values) / 20):
+        return None
+    digits = values.filter(pc.ascii_is_decimal(values))
+    if len(digits) == len(numbers):
+        rule = _digits_rule(digits, rule, reading)
+    if rule.kind == "text":
+        return _Evidence(rule)
+    plain = any(spelling.plain_numbers(written, mark) is not None for mark in ".,")
+    proofs = {".": count(pc.and_not(point, comma)), ",": count(pc.and_not(comma, point))}
+    two_way = numbers.filter(pc.match_substring_regex(numbers, spelling.TWO_WAY)).to_pylist()
+    return _Evidence(replace(rule, unit=unit, plain=plain), proofs, two_way)
+
+
+def _digits_rule(digits: pa.Array, number: Rule, reading: Reading) -> Rule:
+    lengths = pc.binary_length(digits).to_numpy()
+    padded = np.asarray(pc.starts_with(digits, "0")) & (lengths > 1)
+    if padded.any() or lengths.min() > MOST_DIGITS:
+        return _text_rule(digits, reading)
+    return replace(number, may_be_code=bool(1 < lengths.min() == lengths.max()))
+
+
+def _other_rule(values: pa.Array, reading: Reading) -> Rule:
+    format = dates.date_format(values.unique(), reading.dates)
+    if format in (None, dates.TWO_WAY):
+        return replace(_text_rule(values, reading), date_format=format or "")
+    return Rule("date", (*spelling.NO_NUMBER, *reading.markers), date_format=format)
+
+
+def _text_rule(values: pa.Array, reading: Reading) -> Rule:
+    # Among country codes NA is Namibia, and among continents North America.
+    codes = pc.match_substring_regex(values, "^[A-Z]{2}$")
+    keeps_na = count(codes) > len(values) / 2
+    missing = [sign for sign in spelling.NO_TEXT if sign != "NA" or not keeps_na]
+    return Rule("text", (*missing, *reading.markers))

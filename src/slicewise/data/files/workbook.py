@@ -1,0 +1,97 @@
+"""One sheet of a workbook, read by the same layout and rules as a text file."""
+
+from pathlib import Path
+from typing import Literal
+
+import fastexcel
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slicewise.data.files.cells import is_number
+from slicewise.data.files.convert import Surprise, convert
+from slicewise.data.files.layout import HEAD_ROWS, TAIL_ROWS, find_footer, find_layout
+from slicewise.data.files.options import Reading, option
+from slicewise.data.files.rules import Rule, settle
+from slicewise.data.names import listing
+from slicewise.errors import InputError
+
+
+def read_workbook(path: Path, reading: Reading) -> tuple[pa.Table, list[str]]:
+    try:
+        book = fastexcel.read_excel(path)
+        name, grid = _chosen_sheet(book, reading.sheet, path.name)
+        stored = _load(book, name, "float")
+    except fastexcel.FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path.name} is damaged or is not a workbook: {cause}") from None
+    source = f"sheet {name!r} of {path.name}"
+    head = _rows(grid[:HEAD_ROWS])
+    layout = find_layout(head, range(1, len(head) + 1), reading.header, source)
+    first = layout.first_row
+    tail_start = max(first, len(grid) - TAIL_ROWS)
+    n_data, footer_notes = find_footer(_rows(grid[tail_start:]), layout)
+    body = slice(first, tail_start + n_data)
+    cells = dict(zip(layout.names, grid[body].columns, strict=True))
+    numbers = dict(zip(layout.names, stored[body].columns, strict=True))
+    rules = settle(cells, reading, layout, "", source)
+    try:
+        batch, account = convert(_in_full(cells, numbers, rules), rules, layout, reading)
+    except Surprise as surprise:
+        place = f"row {first + surprise.position + 1:,} of {source}"
+        raise surprise.as_error(rules[surprise.name], place) from None
+    notes = [f"Used the sheet {name!r}."] if len(book.sheet_names) > 1 else []
+    return pa.table(batch), [*notes, *layout.notes, *footer_notes, *account.sentences(rules)]
+
+
+def _in_full(
+    cells: dict[str, pa.Array], numbers: dict[str, pa.Array], rules: dict[str, Rule]
+) -> dict[str, pa.Array]:
+    """The cells with all the digits of their numbers, which fastexcel rounds when it makes text."""
+    exact = dict(cells)
+    for name, rule in rules.items():
+        if rule.kind != "number" or rule.decimal == ",":
+            continue
+        if numbers[name].null_count == cells[name].null_count:
+            exact[name] = numbers[name]
+        elif rule.decimal:
+            exact[name] = pc.coalesce(numbers[name].cast(pa.string()), cells[name])
+    return exact
+
+
+def _chosen_sheet(
+    book: fastexcel.ExcelReader, wanted: str | int | None, source: str
+) -> tuple[str, pa.RecordBatch]:
+    names = book.sheet_names
+    if wanted is not None:
+        # A name wins over a position, so that a sheet called "2" can be had.
+        choices = {str(j): name for j, name in enumerate(names, start=1)}
+        choices |= {name.casefold(): name for name in names}
+        if (name := choices.get(str(wanted).casefold())) is None:
+            raise InputError(f"{source} has no sheet {wanted!r}, only {listing(map(repr, names))}.")
+        return name, _load(book, name, "string")
+    grids = {name: _load(book, name, "string") for name in names}
+    filled = [name for name in names if len(grids[name])] or names[:1]
+    tables = [name for name in filled if _holds_numbers(grids[name])] or filled
+    if len(tables) > 1:
+        raise InputError(
+            f"{source} has tables on the sheets {listing(map(repr, tables))}. Choose one, as in "
+            f"{option('sheet', tables[0])}."
+        )
+    return tables[0], grids[tables[0]]
+
+
+def _load(
+    book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float"]
+) -> pa.RecordBatch:
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind, eager=True)
+
+
+def _rows(grid: pa.RecordBatch) -> list[list[str]]:
+    columns = [[(cell or "").strip() for cell in column.to_pylist()] for column in grid.columns]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _holds_numbers(grid: pa.RecordBatch) -> bool:
+    """Whether a sheet is a table of numbers rather than prose about one."""
+    rows = [row for row in _rows(grid[:HEAD_ROWS]) if any(row)]
+    return sum(any(map(is_number, row)) for row in rows) >= max(2, len(rows) / 3)
