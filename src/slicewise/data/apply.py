@@ -1,6 +1,6 @@
 """Apply a fitted function to new rows, encoded as the fit's rows were."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -33,7 +33,20 @@ def apply_to_rows(
     if table.n_rows == 0:
         raise InputError("The table has no rows.")
     matched = _matched(encoding, table, model)
-    return np.concatenate(table.summarise(partial(_apply, function, matched, table.named)))
+    return _stacked(table.each(partial(_apply, function, matched, table.named)), table.n_rows)
+
+
+def _stacked(pieces: Iterator[Floats], n_rows: int) -> Floats:
+    """The pieces end to end, each written to its place as it arrives."""
+    stacked, start = None, 0
+    for piece in pieces:
+        if stacked is None:
+            stacked = np.empty((n_rows, *piece.shape[1:]), piece.dtype)
+        stacked = stacked.astype(np.result_type(stacked, piece), copy=False)
+        stacked[start : start + len(piece)] = piece
+        start += len(piece)
+    assert stacked is not None
+    return stacked
 
 
 def _matched(encoding: Encoding, table: Table, model: str) -> Encoding:
@@ -58,7 +71,7 @@ def _matched(encoding: Encoding, table: Table, model: str) -> Encoding:
 
 def _apply(
     function: Callable[[Any], Floats], encoding: Encoding, allow_missing: bool, part: Part
-) -> list[Floats]:
+) -> Floats:
     for term in encoding.terms:
         if term.levels is not None:
             term.check_known(part.read([term.column])[term.column], part)
@@ -66,8 +79,8 @@ def _apply(
     encoding.check_finite(x, part, allow_missing=allow_missing)
     complete = ~np.isnan(x @ np.ones(x.shape[1])) if allow_missing else np.True_
     if complete.all():
-        return [function(x)]
+        return function(x)
     values = function(x[complete])
     padded = np.full((part.n_rows, *values.shape[1:]), np.nan)
     padded[complete] = values
-    return [padded]
+    return padded

@@ -157,6 +157,7 @@ class Dataset:
 
     def collect(self, *, predictors: bool = True) -> Block:
         """All rows at once."""
+        self.table.check_gathering(2 + (len(self.feature_names) if predictors else 0))
         return Block.join(self.summarise(lambda block: [block], predictors=predictors))
 
     def mapped(self, step: Callable[[Block], Block]) -> "Dataset":

@@ -24,8 +24,15 @@ def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
         return data
     if isinstance(data, str | os.PathLike):
         from slicewise.data.files import read
+        from slicewise.data.scan import scan, should_stream
 
+        if should_stream(data):
+            return scan(data)
         data = read(data)
+    if is_dask(data):
+        from slicewise.data.dask_inputs import dask_table
+
+        return dask_table(data, accept_sparse=accept_sparse)
     if sparse.issparse(data):
         if not accept_sparse:
             raise InputError(
@@ -40,7 +47,12 @@ def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
         return _columns_table({name: as_column(frame[name]) for name in frame.columns}, len(frame))
-    return _matrix_table(np.asarray(data))
+    return _matrix_table(_as_array(data))
+
+
+def is_dask(data: Any) -> bool:
+    """Whether `data` is a Dask collection, found without importing Dask."""
+    return hasattr(type(data), "__dask_graph__") and hasattr(data, "to_delayed")
 
 
 def choose(
@@ -76,9 +88,9 @@ def as_column(values: Any) -> Column:
     if not isinstance(values, pd.Series | pd.Categorical | pd.Index):
         series = nw.from_native(values, pass_through=True, allow_series=True)
         if isinstance(series, nw.Series):
-            is_category = series.dtype in (nw.Categorical, nw.Enum)
-            values = series.to_pandas() if is_category else series.to_numpy()
-        values = values if isinstance(values, pd.Series) else np.asarray(values)
+            is_plain = series.dtype.is_float() or series.dtype.is_integer()
+            values = series.to_numpy() if is_plain else series.to_pandas()
+        values = values if isinstance(values, pd.Series) else _as_array(values)
     dtype = values.dtype
     if dtype.kind == "c":
         raise InputError("Complex data not supported.")
@@ -91,6 +103,8 @@ def as_column(values: Any) -> Column:
 
 def as_vector(values: Any, role: str, beside: Any, n_rows: int) -> Column:
     """A column given on its own, checked to pair row by row with the table `beside`."""
+    if is_dask(values):
+        values = values.compute()
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     check_same_index(beside, values, role)
@@ -134,11 +148,26 @@ def _converted(series: pd.Series) -> Column:
     return pd.Categorical.from_codes(codes, levels, validate=False)
 
 
-def _pandas_table(frame: pd.DataFrame) -> Table:
+def _as_array(values: Any) -> Any:
+    if np.ma.is_masked(values):
+        return values.astype(np.float64 if values.dtype.kind in "fiub" else object).filled(np.nan)
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InputError("The rows of X differ in length.") from None
+
+
+def column_names(frame: pd.DataFrame) -> list[str]:
+    """A frame's column labels as text, which must all differ."""
     names = [str(name) for name in frame.columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is called {listing(repeated)}. Rename them.")
-    columns = {str(name): as_column(series) for name, series in frame.items()}
+    return names
+
+
+def _pandas_table(frame: pd.DataFrame) -> Table:
+    names = column_names(frame)
+    columns = {name: as_column(own) for name, (_, own) in zip(names, frame.items(), strict=True)}
     namer = partial(_name_row, frame.index, frame.attrs.get("source"))
     table = _columns_table(columns, len(frame), row_namer=namer)
     return replace(table, notes=tuple(frame.attrs.get("notes", ())))

@@ -36,10 +36,16 @@ def merge(first: Any, second: Any) -> Any:
 
 def map_merge(summarise: Callable[[P], S], parts: Sequence[P]) -> S:
     """Summarise the parts on all cores and merge the summaries in row order."""
+    return reduce(merge, in_order(summarise, parts))
+
+
+def in_order(function: Callable[[P], S], parts: Sequence[P]) -> Iterator[S]:
+    """`function` of each part, in order, computed on all cores a few parts ahead."""
     if len(parts) == 1:
-        return summarise(parts[0])
+        yield function(parts[0])
+        return
     with single_threaded_blas():
-        return reduce(merge, progress.get()(_in_order(summarise, parts), len(parts)))
+        yield from progress.get()(_ahead(function, parts), len(parts))
 
 
 def single_threaded_blas() -> Any:
@@ -52,7 +58,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _in_order(function: Callable[[P], S], parts: Sequence[P]) -> Iterator[S]:
+def _ahead(function: Callable[[P], S], parts: Sequence[P]) -> Iterator[S]:
     # Executor.map would queue every part at once; a short queue bounds memory and obeys Ctrl-C.
     workers = cores()
     pending: deque[Future[S]] = deque()

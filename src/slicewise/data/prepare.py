@@ -5,13 +5,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from slicewise.data.combining import side_by_side
 from slicewise.data.dataset import Dataset, Layout
 from slicewise.data.encoding import Encoding, Term, not_finite
-from slicewise.data.inputs import as_table, as_vector
+from slicewise.data.inputs import as_table, as_vector, is_dask
 from slicewise.data.names import find_column, listing
 from slicewise.data.notes import DataNotes
 from slicewise.data.screening import Screened, is_near_unique, refuse_numbers_as_text, screen
+from slicewise.data.streamed import StreamedTable
 from slicewise.data.survey import Survey, is_missing, survey
 from slicewise.data.table import Part, Table
 from slicewise.errors import InputError
@@ -58,7 +61,8 @@ def prepare(
     surveyed = [name for name in surveyed if name not in screened.left_out]
     missing = {name: found.missing[name] for name in surveyed if found.missing[name]}
     if missing:
-        found = _survey_complete_rows(table, missing, partial(look, surveyed))
+        needed = [name for name in surveyed if name in missing or name in found.seen]
+        found = _survey_complete_rows(table, missing, partial(look, needed))
 
     term = partial(_term, table, found)
     layout = Layout(
@@ -83,11 +87,23 @@ def _attach(table: Table, data: Any, given: Mapping[str, Any]) -> tuple[Table, d
             roles[role] = find_column(value, table.kinds)
         elif value is not None:
             name = value.name if isinstance(getattr(value, "name", None), str) else role
-            name = name or role
+            name = role if not name or hasattr(value, "chunks") else name  # Dask's own key
             while name in table.kinds or name in vectors:
                 name += "'"
-            roles[role], vectors[name] = name, as_vector(value, role, data, table.n_rows)
+            roles[role] = name
+            if isinstance(table, StreamedTable) and _pairs_on_dask(data, value):
+                from slicewise.data.dask_inputs import dask_vector
+
+                table = side_by_side(table, dask_vector(value, name), role)
+            else:
+                vectors[name] = as_vector(value, role, data, table.n_rows)
     return (table.widened(vectors) if vectors else table), roles
+
+
+def _pairs_on_dask(data: Any, vector: Any) -> bool:
+    """A Dask vector stays where it is; a series joins a Dask frame so that labels are compared."""
+    is_frame = is_dask(data) and hasattr(data, "columns")
+    return is_dask(vector) or (is_frame and isinstance(vector, pd.Series))
 
 
 def _check_roles(table: Table, roles: Mapping[str, str], screened: Screened, found: Survey) -> None:

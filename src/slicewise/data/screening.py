@@ -1,6 +1,5 @@
 """Decide which columns of a table can serve as predictors."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from slicewise.arrays import Bools
 from slicewise.data.survey import MAX_LEVELS, Survey
 from slicewise.data.table import Part, Table
 from slicewise.errors import InputError, LimitError
@@ -15,6 +15,7 @@ from slicewise.errors import InputError, LimitError
 MAX_DUMMIES = 200
 IDENTIFIER = "identifier"
 DATES = "dates"
+_MOSTLY = 0.8
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,15 @@ def refuse_numbers_as_text(table: Table, name: str, found: Survey) -> None:
     values = found.seen[name]
     if not pd.api.types.is_string_dtype(values) or len(values) <= 10 or _is_code(values):
         return
-    is_number = np.isfinite(pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan))
-    if is_number.mean() < 0.8 or values.str.isdigit().all():
+    if _is_number(values).mean() < _MOSTLY:
         return
-    if is_number.all():
+    # The survey keeps only some of many values, so the stray word is looked for in all rows.
+    stray = table.summarise(partial(_first_word, name))
+    if not stray:
+        if values.str.isdigit().all():
+            return
         raise InputError(f"Column {name!r} holds numbers stored as text. Convert or drop it.")
-    where, word = table.summarise(partial(_first_word, name, values[~is_number]))[0]
+    where, word = stray[0]
     raise InputError(
         f"Column {name!r} holds numbers, but {word!r} in {where}. Correct or empty that cell, "
         "or drop the column."
@@ -91,11 +95,19 @@ def _check_picked(table: Table, name: str, found: Survey, dummies: bool) -> None
         )
 
 
+def _is_number(words: pd.Index) -> Bools:
+    return np.isfinite(pd.to_numeric(words, errors="coerce").to_numpy(float, na_value=np.nan))
+
+
 def _is_code(values: pd.Index) -> bool:
-    words = [str(value) for value in values[:MAX_LEVELS]]
-    return all(map(str.isdigit, words)) and any(re.match(r"0\d", word) for word in words)
+    """Whether the values are digits, but for a few such as "unknown", some with a leading zero."""
+    words = values.astype(str)
+    return words.str.isdigit().mean() >= _MOSTLY and words.str.fullmatch(r"0\d+").any()
 
 
-def _first_word(name: str, words: pd.Index, part: Part) -> list[tuple[str, str]]:
+def _first_word(name: str, part: Part) -> list[tuple[str, str]]:
     column = part.read([name])[name]
-    return [(part.locate(int(at)), column[at]) for at in np.flatnonzero(column.isin(words))[:1]]
+    used, codes = np.unique(column.codes, return_inverse=True)
+    is_word = used >= 0
+    is_word[is_word] = ~_is_number(column.categories[used[is_word]])
+    return [(part.locate(int(at)), column[at]) for at in np.flatnonzero(is_word[codes])[:1]]

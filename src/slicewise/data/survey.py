@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Bools
-from slicewise.data.table import Column, Part, Table, kind_of
+from slicewise.data.table import Column, Part, Table, in_sorted_order, kind_of
 from slicewise.errors import InputError
 
 # Past this many values, a text column is only known to have "too many" and memory stays bounded.
@@ -37,11 +37,16 @@ class Survey:
             for name, values in self.seen.items()
         }
         missing = {name: count + other.missing[name] for name, count in self.missing.items()}
-        return Survey(self.n_rows + other.n_rows, missing, seen, self.ordered, self.unbounded)
+        ordered = {**other.ordered, **self.ordered}
+        for name in self.ordered.keys() & other.ordered.keys():
+            ordered[name] = _declared(self.ordered[name], other.ordered[name])
+        return Survey(self.n_rows + other.n_rows, missing, seen, ordered, self.unbounded)
 
     def levels(self, name: str) -> tuple[Any, ...]:
         seen, declared = self.seen[name], self.ordered.get(name)
-        values = seen.sort_values() if declared is None else declared[declared.isin(seen)]
+        if declared is None or not seen.isin(declared).all():
+            return tuple(in_sorted_order(seen).tolist())
+        values = declared[declared.isin(seen)]
         return tuple(values.tolist())
 
 
@@ -73,13 +78,28 @@ def _survey_part(
         column = whole[keep]
         missing[name] = _count_missing(column, name, part)
         if kind_of(column) == "text":
-            codes = np.unique(column.codes)
-            seen[name] = column.categories[codes[codes >= 0]]
+            seen[name] = _values_in(column, every=name in labels)
             if column.ordered:
                 ordered[name] = column.categories
         elif name in labels:
             seen[name] = pd.Index(pd.unique(column)).dropna()
-    return Survey(int(keep.sum()) if complete else part.n_rows, missing, seen, ordered, labels)  # type: ignore[union-attr]
+    n_rows = part.n_rows if isinstance(keep, slice) else int(keep.sum())
+    return Survey(n_rows, missing, seen, ordered, labels)
+
+
+def _values_in(column: pd.Categorical, *, every: bool) -> pd.Index:
+    """The values that occur; of too many, unless `every` is set, an even sample of too many."""
+    occurs = np.zeros(len(column.categories) + 1, dtype=bool)
+    occurs[column.codes] = True
+    codes = np.flatnonzero(occurs[:-1])
+    return column.categories[codes if every else codes[:: max(len(codes) // (MAX_LEVELS + 1), 1)]]
+
+
+def _declared(first: pd.Index, second: pd.Index) -> pd.Index:
+    """One order of categories from two files' orders, of which either may lack some."""
+    if first.equals(second):
+        return first
+    return second if first.isin(second).all() else first.union(second, sort=False)
 
 
 def _count_missing(column: Column, name: str, part: Part) -> int:

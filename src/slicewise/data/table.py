@@ -1,7 +1,7 @@
 """A table: named columns, cut into parts that can be read one at a time, anywhere."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Literal, TypeVar
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Floats
-from slicewise.data.loop import map_merge
+from slicewise.data.loop import in_order, map_merge
+from slicewise.errors import LimitError
 
 S = TypeVar("S")
 Kind = Literal["number", "text", "date"]
@@ -18,6 +19,7 @@ Kind = Literal["number", "text", "date"]
 Column = Any
 
 CELLS_PER_PART = 2**20
+MAX_GATHERED_BYTES = 2**32
 
 
 def kind_of(column: Column) -> Kind:
@@ -31,6 +33,37 @@ def as_numbers(column: Column) -> Floats:
     if kind_of(column) == "date":
         return (column - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
     return np.asarray(column, dtype=np.float64)
+
+
+def join(pieces: Sequence[Mapping[str, Column]]) -> dict[str, Column]:
+    """The columns of consecutive runs of rows, end to end."""
+    return {name: _joined([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def _joined(columns: list[Column]) -> Column:
+    first = columns[0]
+    if len(columns) == 1:
+        return first
+    if kind_of(first) != "text":
+        return np.concatenate(columns)
+    if all(column.categories is first.categories for column in columns):
+        codes = np.concatenate([column.codes for column in columns])
+        return pd.Categorical.from_codes(codes, dtype=first.dtype, validate=False)
+    known = [column for column in columns if len(column.categories)] or [first]
+    levels = known[0].categories.append([column.categories for column in known[1:]]).unique()
+    dtype = pd.CategoricalDtype(
+        levels if known[0].ordered else in_sorted_order(levels), known[0].ordered
+    )
+    codes = [np.append(dtype.categories.get_indexer(c.categories), -1)[c.codes] for c in columns]
+    return pd.Categorical.from_codes(np.concatenate(codes), dtype=dtype, validate=False)
+
+
+def in_sorted_order(values: pd.Index) -> pd.Index:
+    """Values sorted; as text, if they are of kinds that cannot be compared."""
+    try:
+        return values.sort_values()
+    except TypeError:
+        return values[values.astype(str).argsort()]
 
 
 class Part(ABC):
@@ -148,6 +181,19 @@ class Table:
         """One pass: apply `function` to each part and merge the results."""
         return self.runner(function, self.parts)
 
+    def each(self, function: Callable[[Part], S]) -> Iterator[S]:
+        """One pass: `function` of each part in order, with only a few results held at a time."""
+        return in_order(function, self.parts)
+
+    def check_gathering(self, n_columns: int) -> None:
+        """Refuse to bring more of a streamed table into memory than the limit."""
+        if not self.in_memory and (size := 8 * self.n_rows * n_columns) > MAX_GATHERED_BYTES:
+            raise LimitError(
+                f"This step needs all {self.n_rows:,} rows in memory, which would take "
+                f"{size / 2**30:,.1f} GiB; the limit is {MAX_GATHERED_BYTES / 2**30:g} GiB. "
+                "Use fewer rows or columns."
+            )
+
     def widened(self, columns: Mapping[str, Column]) -> "Table":
         """This table with further in-memory columns of the same length."""
         parts = [
@@ -165,8 +211,16 @@ class Table:
     def to_frame(self, names: Sequence[str] | None = None) -> pd.DataFrame:
         """The named columns of all rows, in memory."""
         wanted = list(self.kinds if names is None else names)
-        pieces = self.summarise(lambda part: [pd.DataFrame(part.read(wanted))])
-        return pd.concat(pieces, ignore_index=True)
+        self.check_gathering(len(wanted))
+        pieces = self.summarise(lambda part: [part.read(wanted)])
+        # A column at a time, so that its pieces are freed before the next is joined.
+        columns = {
+            name: _joined([piece.pop(name) for piece in pieces]) for name in pieces[0].copy()
+        }
+        for name, column in columns.items():
+            if not self.in_memory and kind_of(column) == "text" and not column.ordered:
+                columns[name] = column.reorder_categories(in_sorted_order(column.categories))
+        return pd.DataFrame(columns, pd.RangeIndex(self.n_rows), copy=len(pieces) == 1)
 
 
 def spans(n_rows: int, n_columns: int) -> list[tuple[int, int]]:

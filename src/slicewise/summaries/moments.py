@@ -91,7 +91,8 @@ class Moments:
         mean = each @ x / count
         # The spread of a few rows shows whether centring can be spared.
         head = x[:64] - mean
-        spread = each[:64] @ (head * head) / each[:64].sum() if each[0] else origin
+        share = each[:64] / max(each[:64].sum(), count * len(head) / len(x))
+        spread = share @ (head * head)
         if (mean * mean > _MAX_CANCELLATION * spread).any():
             origin = x[each.argmax()]  # A real row, so that a constant column becomes exactly 0.
             x = x - origin

@@ -2,35 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block, Dataset
+from slicewise.summaries.runs import OrderStatistics, Runs, on_grid, weight_unit
+from slicewise.summaries.selection import StreamedValues
 
+__all__ = ["OrderStatistics", "Runs", "SortedValues", "order_statistics"]
 
-@dataclass(frozen=True)
-class Runs:
-    """Runs of equal values, with the total weight `below` each and `through` its end."""
-
-    values: Floats
-    below: Floats
-    through: Floats
-
-
-class OrderStatistics(Protocol):
-    """A column's values in sorted order. Rows of weight 0 do not count."""
-
-    @property
-    def total(self) -> float:
-        """The total weight."""
-
-    def runs(self, ranks: Floats) -> Runs:
-        """For each rank, the first run whose `through` reaches it; the last run past the end."""
-
-    def distinct(self, most: int) -> Runs | None:
-        """All runs, or None if there are more than `most`."""
+# A streamed column of up to this many rows is sorted in memory, which takes one pass.
+MAX_SORTED_ROWS = 2**21
 
 
 @dataclass(frozen=True)
@@ -46,7 +29,8 @@ class SortedValues:
             return cls(np.sort(values), None)
         order = np.argsort(values)
         order = order[weights[order] > 0]
-        return cls(values[order], np.concatenate([[0.0], np.cumsum(weights[order])]))
+        counted = on_grid(weights[order], weight_unit(len(order), weights.max(initial=0)))
+        return cls(values[order], np.concatenate([[0.0], np.cumsum(counted)]))
 
     @property
     def total(self) -> float:
@@ -75,6 +59,8 @@ class SortedValues:
 
 def order_statistics(data: Dataset, column: int | None = None) -> OrderStatistics:
     """Order statistics of one column of the matrix, or of the response if `column` is None."""
+    if not data.table.in_memory and data.n_rows > MAX_SORTED_ROWS:
+        return StreamedValues(data, column)
     pieces = data.summarise(partial(_piece, column), predictors=column is not None)
     values, weights = zip(*pieces, strict=True)
     return SortedValues.of(

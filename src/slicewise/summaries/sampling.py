@@ -39,9 +39,10 @@ def sample(data: Dataset, size: int, seed: int) -> Block:
     """All rows if there are at most `size`; otherwise about that many, in their order."""
     if data.n_rows <= size:
         return data.collect()
-    return Block.join(data.summarise(partial(_sampled, size / data.n_rows, seed)))
+    return Block.join(data.summarise(partial(sampled, size / data.n_rows, seed)))
 
 
-def _sampled(share: float, seed: int, block: Block) -> list[Block]:
+def sampled(share: float, seed: int, block: Block) -> list[Block]:
+    """A block's part of a sample, as a summary that can ride along in another pass."""
     # Another stream than the folds', or a sample would fall wholly into the first fold.
     return [block.take(np.flatnonzero(uniform_hash(~block.rows, seed) < share))]
