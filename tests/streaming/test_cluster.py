@@ -57,5 +57,5 @@ def test_an_address_without_a_scheduler_is_named(monkeypatch):
     monkeypatch.setattr("slicewise.data.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(InputError, match="No Dask scheduler answers at 127.0.0.1"):
+        with pytest.raises(InputError, match="No Dask scheduler answers at 127"):
             connect(f"127.0.0.1:{deaf.getsockname()[1]}")

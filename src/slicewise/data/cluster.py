@@ -102,7 +102,8 @@ class DaskRunner:
                 "Give each worker more memory, or use fewer columns."
             ) from None
         finally:
-            self.client.cancel([result, *futures])
+            for future in (result, *futures):
+                future.release()  # A traceback would keep them, and with them the work, alive.
 
 
 def _identity(value: S) -> S:

@@ -33,9 +33,10 @@ def dask_vector(values: Any, name: str) -> StreamedTable:
     if isinstance(values, pd.Series):
         chunks = [values.iloc[start : start + size] for start, size in spans(len(values), 1)]
         pieces = [dask.delayed(chunk, traverse=False) for chunk in chunks]
+    elif hasattr(values, "chunks"):
+        pieces = list(values.to_delayed().ravel())
     else:
-        pieces = list(np.ravel(values.to_delayed())) if hasattr(values, "chunks") else None
-        pieces = pieces or values.to_delayed()
+        pieces = values.to_delayed()
     frames = [dask.delayed(_one_column)(piece, name) for piece in pieces]
     return _frame_table(frames, labelled=not hasattr(values, "chunks"))
 

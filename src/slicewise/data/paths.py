@@ -67,7 +67,7 @@ def folder_columns(files: Sequence[Path]) -> dict[str, Column]:
     folders = [file.absolute().parent for file in files]
     root = os.path.commonpath(folders)
     pairs = [[name.split("=", 1) for name in own.relative_to(root).parts] for own in folders]
-    rows = [dict(map(unquote, pair) for pair in own if len(pair) == 2) for own in pairs]
+    rows = [{unquote(pair[0]): unquote(pair[1]) for pair in own if pair[1:]} for own in pairs]
     columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         words = pd.Series([row.get(name, _NO_VALUE) for row in rows], dtype="string")

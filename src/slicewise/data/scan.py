@@ -111,7 +111,7 @@ def _scan_parquet(files: list[Path], names: list[str], reading: Reading) -> Stre
     as_text = frozenset(find_columns(reading.text, table.kinds))
     if not (as_text or reading.markers):
         return table
-    new_kinds = {**table.kinds, **dict.fromkeys(as_text, "text")}
+    new_kinds: dict[str, Kind] = {**table.kinds, **dict.fromkeys(as_text, "text")}
     fetch = partial(_relabelled, reading.markers, as_text)
     parts = [with_columns(partition, new_kinds, fetch) for partition in table.parts]
     notes = [f"Read {', '.join(reading.markers)} as missing, as asked."] if reading.markers else []

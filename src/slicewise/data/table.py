@@ -47,8 +47,8 @@ def _joined(columns: list[Column]) -> Column:
     if kind_of(first) != "text":
         return np.concatenate(columns)
     if all(column.categories is first.categories for column in columns):
-        codes = np.concatenate([column.codes for column in columns])
-        return pd.Categorical.from_codes(codes, dtype=first.dtype, validate=False)
+        shared = np.concatenate([column.codes for column in columns])
+        return pd.Categorical.from_codes(shared, dtype=first.dtype, validate=False)
     known = [column for column in columns if len(column.categories)] or [first]
     levels = known[0].categories.append([column.categories for column in known[1:]]).unique()
     dtype = pd.CategoricalDtype(
