@@ -1,0 +1,192 @@
+"""Cells from a table that is already counted: an array, or a cross-table with labels."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from slicewise.data.inputs import as_table
+from slicewise.data.names import counted, find_columns, listing
+from slicewise.errors import InputError
+from slicewise.tables.cells import Cells, check_shape
+
+RAW_ROWS = "For raw rows, name the two variables with rows= and columns= (--rows and --columns)."
+_TOTAL = re.compile(r"((grand|row|column|col)[ _.]?)?totals?|ogółem|razem|suma|insgesamt|gesamt")
+_PERHAPS_TOTAL = re.compile(r"(all|sums?|totals?|world|overall|margin|t)\b.*")
+_LABEL_HEADER = re.compile(r"unnamed: 0|index|year|.*[\\/].*|")
+
+
+def cross_table(data: Any, labels: Any = None) -> Cells:
+    """`labels` names a frame's columns of row labels; False means none, None works them out."""
+    if sparse.issparse(data):
+        check_shape(data.shape)
+        data = data.toarray()
+    if isinstance(data, pd.Series):
+        return without_totals(_from_frame(data.to_frame(name=0), has_columns=False))
+    if isinstance(data, np.ndarray | list | tuple):
+        return _from_array(data)
+    if isinstance(data, pd.DataFrame):
+        frame, notes = data, tuple(data.attrs.get("notes", ()))
+    else:
+        table = as_table(data)
+        check_shape((table.n_rows, len(table.kinds)))
+        frame, notes = table.to_frame(), table.notes
+    if frame.empty:
+        raise InputError("The table has no cells.")
+    if labels is None:
+        names = _label_columns(frame, is_from_file=bool(notes))
+    else:
+        known = {str(name): name for name in frame.columns}
+        names = [known[name] for name in find_columns(labels or (), known)]
+    if names:
+        frame = frame.set_index(names, append=not _is_numbered(frame.index))
+        notes += (f"Took the labels from {listing(names)}.",)
+    if frame.shape[1] == 0:
+        raise InputError(f"The table has no column of counts. {RAW_ROWS}")
+    cells = _from_frame(frame, has_columns=frame.shape[1] > 1)
+    return without_totals(replace(cells, notes=(*notes, *cells.notes)))
+
+
+def _from_array(data: Any) -> Cells:
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError("they are complex")
+        values = np.ma.asarray(data, dtype=np.float64).filled(np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The counts must be a rectangular array of numbers: {error}") from None
+    if values.ndim == 0 or values.size == 0:
+        raise InputError(f"The table has no cells; its shape is {values.shape}.")
+    check_shape(values.shape)
+    axes = ("row", "column") if values.ndim == 2 else [f"axis{k}" for k in range(values.ndim)]
+    levels = tuple(tuple(range(size)) for size in values.shape)
+    return Cells(np.array(values, order="C"), tuple(axes), levels, len(values))
+
+
+def _is_numbered(index: pd.Index) -> bool:
+    return index.name is None and pd.api.types.is_integer_dtype(index)
+
+
+def _label_columns(frame: pd.DataFrame, is_from_file: bool) -> list[Any]:
+    """The leading columns that are not numbers, or else a first column that reads as labels."""
+    is_text = [_is_text(column) for _, column in frame.items()]
+    leading = is_text.index(False) if False in is_text else len(is_text)
+    if is_text.count(False) == 1 and leading > 1:
+        return [name for name, text in zip(frame.columns, is_text, strict=True) if text]
+    if leading or not _is_numbered(frame.index) or frame.shape[1] < 2:
+        return list(frame.columns[:leading])
+    first, (corner, *headers) = frame.iloc[:, 0], map(str, frame.columns)
+    if not first.is_unique or first.hasnans:
+        return []
+    is_blank = corner == "column 1" and headers[0] != "column 2"
+    is_odd_one = not _is_number(corner) and all(map(_is_number, headers[:2]))
+    if is_blank or is_odd_one or _LABEL_HEADER.fullmatch(corner.strip().casefold()):
+        return [frame.columns[0]]
+    if is_from_file and len(first) > 2 and first.is_monotonic_increasing:
+        if np.allclose(np.diff(first), 1):
+            return [frame.columns[0]]
+        raise InputError(
+            f"Column {corner!r} could hold the rows' labels or counts. Pass --labels {corner} or "
+            "--no-labels (in Python, labels= with that name or False)."
+        )
+    return []
+
+
+def _is_text(column: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(column) and column.dtype != bool:
+        return False
+    return pd.api.types.infer_dtype(column) not in (
+        "integer",
+        "floating",
+        "mixed-integer-float",
+        "decimal",
+        "empty",
+    )
+
+
+def _is_number(word: str) -> bool:
+    return re.fullmatch(r"-?\d+([.,]\d+)?", word.strip()) is not None
+
+
+def _from_frame(frame: pd.DataFrame, has_columns: bool) -> Cells:
+    """One axis for each level of the index and of the columns."""
+    if isinstance(frame.index, pd.MultiIndex) and has_columns:
+        # Two columns of labels with one value for each row, a code and a name, are one axis.
+        unique = [
+            k for k in range(frame.index.nlevels) if frame.index.get_level_values(k).is_unique
+        ]
+        if unique and len(frame) > 1:
+            frame = frame.set_axis(frame.index.get_level_values(unique[0]))
+    axes, levels, places = [], [], []
+    for index, role in [(frame.index, "row"), (frame.columns, "column")][: 1 + has_columns]:
+        if index.has_duplicates:
+            label = index[index.duplicated()].tolist()[0]
+            raise InputError(f"More than one {role} is labelled {label!r}. {RAW_ROWS}")
+        codes = []
+        for k, name in enumerate(index.names):
+            code, labels = pd.factorize(index.get_level_values(k))
+            if (code < 0).any():
+                raise InputError(f"{role.title()} {code.argmin() + 1} of the table has no label.")
+            is_named = name not in (None, "", "column 1", "Unnamed: 0")
+            name = str(name) if is_named else role + (str(k + 1) if index.nlevels > 1 else "")
+            axes.append(name + "'" * (name in axes))
+            levels.append(tuple(labels.tolist()))
+            codes.append(code[:, None] if role == "row" else code)
+        places += codes
+    check_shape([len(labels) for labels in levels])
+    values = np.zeros([len(labels) for labels in levels])
+    values[tuple(places)] = _numbers(frame)
+    absent = values.size - frame.size
+    notes = (f"Took {counted(absent, 'absent combination')} of labels as 0.",) if absent else ()
+    return Cells(values, tuple(axes), tuple(levels), len(frame), notes)
+
+
+def _numbers(frame: pd.DataFrame) -> np.ndarray:
+    if not all(map(pd.api.types.is_numeric_dtype, set(frame.dtypes))):
+        converted = frame.astype(object).apply(pd.to_numeric, errors="coerce")
+        for row, column in np.argwhere((converted.isna() & frame.notna()).to_numpy())[:1]:
+            raise InputError(
+                f"The cell (row {frame.index.tolist()[row]!r}, column {frame.columns[column]!r}) "
+                f"holds {str(frame.iat[row, column])!r}, which is not a count. {RAW_ROWS}"
+            )
+        frame = converted
+    return frame.to_numpy(np.float64, na_value=np.nan)
+
+
+def without_totals(cells: Cells) -> Cells:
+    """Leave out the levels that are totals of the others on their axis."""
+    for axis, name in enumerate(cells.axes):
+        labels = cells.levels[axis]
+        totals = [at for at in range(len(labels)) if _is_total(cells, axis, at)][-1:]
+        for at in totals:
+            levels = list(cells.levels)
+            levels[axis] = labels[:at] + labels[at + 1 :]
+            doubt = "" if _adds_up(cells, axis, at, 0.005) else " They are not the others' sums."
+            note = f"Left out {name} {labels[at]!r}, which holds totals.{doubt}"
+            values = np.delete(cells.values, at, axis)
+            cells = replace(cells, values=values, levels=tuple(levels), notes=(*cells.notes, note))
+    return cells
+
+
+def _is_total(cells: Cells, axis: int, at: int) -> bool:
+    labels = cells.levels[axis]
+    if not isinstance(labels[at], str) or len(labels) < 2:
+        return False
+    word = labels[at].strip(" :*").casefold()
+    if _TOTAL.fullmatch(word):
+        return True
+    if _PERHAPS_TOTAL.fullmatch(word):
+        return len(labels) > 2 and _adds_up(cells, axis, at, 0.005)
+    if len(labels) < 3 or at not in (0, len(labels) - 1) or not _adds_up(cells, axis, at, 1e-9):
+        return False
+    # Under any other name, the match must be too much of a coincidence: 1 + 2 = 3 is not.
+    lines = np.nan_to_num(np.moveaxis(cells.values, axis, 0).reshape(len(labels), -1))
+    return np.log10(lines[at] + 1).sum() > 4 and np.linalg.matrix_rank(lines[:50, :50]) > 1
+
+
+def _adds_up(cells: Cells, axis: int, at: int, tolerance: float) -> bool:
+    total = cells.values.take(at, axis)
+    others = np.nansum(cells.values, axis) - total
+    return bool(np.allclose(total[~np.isnan(total)], others[~np.isnan(total)], tolerance, 0))

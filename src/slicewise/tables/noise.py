@@ -1,0 +1,207 @@
+"""Three laws for the noise in a cell: Poisson counts, overdispersed counts and amounts.
+
+Each fits the model to the kept cells and scores every cell against the fit to the *other* kept
+cells. A score is signed, and on the scale of a standard normal variable.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from slicewise.arrays import Bools, Floats
+from slicewise.tables.design import Design, Information
+from slicewise.tables.likelihood import deviances, maximum_likelihood
+
+TOLERANCE = 1e-7
+MOST_REFITTED_CELLS = 200_000
+# With fewer degrees of freedom, how the spread changes with a cell's size cannot be told.
+LEAST_DF_FOR_TREND = 30
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A fit to the kept cells. `spread` is each cell's standard deviation over its mean."""
+
+    expected: Floats
+    scores: Floats
+    leverage: Floats
+    spread: Floats
+
+
+class Noise(Protocol):
+    @property
+    def design(self) -> Design: ...
+
+    def score(self, kept: Bools, last: Scored | None) -> Scored:
+        """Fit the kept cells, starting from the `last` fit, and score all cells."""
+
+
+@dataclass(frozen=True)
+class Poisson:
+    """The squared score is the fall in G² when the cell leaves the fit.
+
+    It is approximated for all cells at once, and found by a refit where it is near `critical`.
+    """
+
+    counts: Floats
+    design: Design
+    critical: float
+
+    def score(self, kept: Bools, last: Scored | None) -> Scored:
+        counts, design = self.counts, self.design
+        fit = maximum_likelihood(counts, design, kept, last.expected if last else None, TOLERANCE)
+        expected = np.where(design.live, fit, 1)
+        variance = Information(design, kept * fit).variance()
+        falls = _falls(counts, expected, variance, kept) * design.live
+        doubt = np.abs(np.log(falls.ravel() / self.critical**2 + 1e-9))
+        near = np.flatnonzero(doubt < 0.5)
+        if 0 < len(near) * counts.size <= MOST_REFITTED_CELLS and len(near) <= 10:
+            for cell in near:
+                falls.flat[cell] = self._refitted_fall(cell, kept, fit)
+        scores = np.copysign(np.sqrt(falls), counts - expected)
+        return Scored(fit, scores, _leverage(variance, kept * fit), expected**-0.5)
+
+    def _refitted_fall(self, cell: int, kept: Bools, fit: Floats) -> float:
+        other = kept.copy()
+        other.flat[cell] ^= True
+        refit = maximum_likelihood(self.counts, self.design, other, fit, TOLERANCE)
+        before, after = (
+            deviances(self.counts[cells], e[cells]).sum()
+            for cells, e in ((kept, fit), (other, refit))
+        )
+        return abs(before - after)
+
+
+@dataclass(frozen=True)
+class Overdispersed:
+    """Counts of variance a·e + b·e², with a ≥ 1, fitted by quasi-likelihood.
+
+    The variance leaves the tails open, so a cell gets the milder of its scores under a scaled
+    Poisson law, which has the heavier lower tail, and a lognormal one, with the heavier upper.
+    """
+
+    counts: Floats
+    design: Design
+
+    def score(self, kept: Bools, last: Scored | None) -> Scored:
+        counts, design = self.counts, self.design
+        df = max(np.count_nonzero(kept) - design.rank, 1)
+        fit = last.expected if last else None
+        weights = kept / (last.spread**2 * np.where(design.live, fit, 1)) if last else kept  # type: ignore[arg-type]
+        for _ in range(1 if last else 3):
+            fit = maximum_likelihood(counts, design, weights, fit, TOLERANCE)
+            expected = np.where(design.live, fit, 1)
+            leverage = _leverage(Information(design, weights * fit).variance(), weights * fit)
+            a, b = _variance_law(counts[kept], expected[kept], leverage[kept])
+            inflation = a + b * expected
+            weights = kept / inflation
+        assert fit is not None
+        variance = Information(design, weights * fit).variance()
+        leverage = _leverage(variance, weights * fit)
+
+        falls = _falls(counts / inflation, expected / inflation, variance, kept)
+        predicted = np.maximum((expected - leverage * counts) / (1 - leverage), 1e-3 * expected)
+        log_variance = np.log1p(a / predicted + b)
+        above = np.log(counts / predicted + 1e-300) + log_variance / 2
+        lognormal = above**2 / (log_variance + np.minimum(variance / (1 - leverage), 1))
+        squares = np.where(counts > expected, np.minimum(falls, lognormal), falls) * design.live
+        scores = np.copysign(_studentised(squares, kept, df), counts - expected)
+        return Scored(fit, scores, leverage, np.sqrt(inflation / expected))
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """Positive amounts, fitted in logarithms, whose spread is a falling power of their size.
+
+    A cell below its fit gets the milder of its scores under a lognormal and a gamma law. The
+    design's live cells are the positive ones.
+    """
+
+    logs: Floats
+    design: Design
+
+    def score(self, kept: Bools, last: Scored | None) -> Scored:
+        design = self.design
+        df = max(np.count_nonzero(kept) - design.rank, 1)
+        spread = last.spread if last else np.ones(kept.shape)
+        for _ in range(1 if last or df < LEAST_DF_FOR_TREND else 2):
+            weights = kept / spread**2
+            information = Information(design, weights)
+            fitted = information.solve(weights * self.logs)
+            fitted = fitted + information.solve(weights * (self.logs - fitted))  # Undoes the ridge.
+            variance = information.variance()
+            leverage = _leverage(variance, weights)
+            residuals = (self.logs - fitted) * design.live
+            # The share by which fitting shrinks a kept cell's variance, or adds to another's.
+            factor = np.where(kept, 1 - leverage, 1 + variance / spread**2)
+            spread = _spread_law(residuals, fitted, kept, factor, df)
+        shape = 1 / spread**2 + 0.5
+        below = np.minimum(residuals, 0) / np.sqrt(factor) - 0.5 / shape
+        gamma = 2 * shape * (np.expm1(below) - below)
+        normal = residuals**2 / (factor * spread**2)
+        squares = np.where(residuals < 0, np.minimum(normal, gamma), normal)
+        scores = np.copysign(_studentised(squares, kept, df), residuals)
+        return Scored(np.exp(np.clip(fitted, -700, 700)), scores, leverage, spread)
+
+
+def _leverage(variance: Floats, weights: Floats) -> Floats:
+    return np.minimum(variance * weights, 1 - 1e-9)
+
+
+def _falls(counts: Floats, expected: Floats, variance: Floats, kept: Bools) -> Floats:
+    """The fall in G² without each cell, with all other cells standing in as one Poisson count.
+
+    That count is as large as the information they hold on the cell. Where the model is one
+    margin, this is exact.
+    """
+    information = 1 / variance
+    rest = np.where(kept, np.maximum(information - counts, 0), information)
+    pooled = np.where(kept, 1, (counts + information) / (expected + information))
+    rest_fitted = np.where(kept, information - expected, information * pooled)
+    rest_fitted = np.maximum(rest_fitted, 1e-9 * information)
+    falls = deviances(counts, expected * pooled) + deviances(rest, rest_fitted)
+    return np.where(kept & (expected * variance > 1 - 1e-7), 0, falls)
+
+
+def _variance_law(counts: Floats, expected: Floats, leverage: Floats) -> tuple[float, float]:
+    """a and b from a weighted regression of the squared residuals on e and e²."""
+    ratios, free = (counts - expected) ** 2 / expected, 1 - leverage
+    a, b = max(ratios.sum() / free.sum(), 1), 0.0
+    for _ in range(8):
+        inflation = a + b * expected
+        # Cells far below their own noise are nearly always empty, and say little about it.
+        weights = 1 / (inflation**2 * (2 + inflation / expected))
+        mass = weights @ free
+        centre = weights @ (free * expected) / mass
+        offsets = weights * (expected - centre)
+        slope = (
+            offsets @ ratios / (offsets @ (free * (expected - centre)) + 1e-9 * mass * centre**2)
+        )
+        level = weights @ ratios / mass
+        b = float(np.clip(slope, 0, max(level - 1, 0) / centre))
+        a = max(level - b * centre, 1)
+    return a, b
+
+
+def _spread_law(residuals: Floats, fitted: Floats, kept: Bools, free: Floats, df: int) -> Floats:
+    """The standard deviation of each logarithm: a power of the cell's size, from −½ to 0."""
+    squares, sizes, free = residuals[kept] ** 2 + 1e-18, fitted[kept], free[kept]
+    centre = free @ sizes / free.sum()
+    sizes, slope = sizes - centre, 0.0
+    for _ in range(6 if df >= LEAST_DF_FOR_TREND else 0):
+        ratios = squares * np.exp(-slope * sizes)
+        step = ratios @ sizes / (ratios @ sizes**2 + 1e-6 * ratios.sum())
+        slope = float(np.clip(slope + step, -1, 0))
+    level = (squares * np.exp(-slope * sizes)).sum() / df
+    return np.sqrt(level * np.exp(slope * np.clip(fitted - centre, sizes.min(), sizes.max())))
+
+
+def _studentised(squares: Floats, kept: Bools, df: int) -> Floats:
+    """Normal scores from squared ones whose scale was estimated on `df` degrees of freedom.
+
+    A kept cell is first taken out of that estimate. Student's t becomes normal by Wallace's rule.
+    """
+    degrees = np.maximum(df - kept, 0.5)
+    ratio = squares / np.where(kept, np.maximum(df - squares, 1e-9), df)
+    return np.sqrt((degrees - 0.5) * np.log1p(ratio))

@@ -1,0 +1,153 @@
+"""A table's fit in words."""
+
+import numpy as np
+import pandas as pd
+
+from slicewise.data.names import counted
+from slicewise.findings import Exhibit, Findings, format_value
+from slicewise.tables.result import TableFit
+
+METHOD_NAMES = {
+    "robust": "Robust",
+    "ml": "Maximum-likelihood",
+    "lmcs": "Least median of chi-squared",
+    "ltcs": "Least trimmed chi-squared",
+    "lmwsr": "Least median of weighted squares",
+    "ltwsr": "Least trimmed weighted squares",
+    "depth": "Maximum-depth",
+}
+_TESTS = {
+    "chi-squared": "from the χ² law",
+    "simulated": "from random tables with the same margins, since some cells are nearly empty",
+    "cumulants": "from a form of X² that nearly empty cells cannot dominate",
+}
+_CAUTIONS = {
+    "ml": "Maximum likelihood bends toward odd cells and can hide them; the robust fit does not.",
+    "depth": "Depth ignores the size of residuals, so the deepest fit can lie far from most "
+    "cells. The robust method is more accurate.",
+}
+
+
+def findings(fit: TableFit) -> Findings:
+    shape = " × ".join(f"{size:,}" for size in fit.observed.shape)
+    title = f"{METHOD_NAMES[fit.method]} fit of {_model(fit)} to {' × '.join(fit.axes)} ({shape})"
+    if fit.whole_table.df == 0:
+        headline = "The model fits every cell exactly, so there is nothing to test or to flag."
+        return Findings(title, headline, notes=fit.notes)
+    details = [_noise(fit), _test(fit), _depths(fit), _CAUTIONS.get(fit.method), _hint(fit)]
+    tables = [_outlying(fit)] if fit.outliers.any() else []
+    if fit.noise != "amounts":
+        tables.append(_statistics(fit))
+    return Findings(title, _headline(fit), tuple(filter(None, details)), tuple(tables), fit.notes)
+
+
+def _is_independence(fit: TableFit) -> bool:
+    return fit.model == tuple((axis,) for axis in fit.axes)
+
+
+def _model(fit: TableFit) -> str:
+    if _is_independence(fit):
+        return "quasi-independence" if fit.structural_zeros.any() else "independence"
+    return " + ".join("*".join(margin) or "equal cells" for margin in fit.model)
+
+
+def _headline(fit: TableFit) -> str:
+    flagged, judged = len(fit.outlying_cells), np.count_nonzero(~np.isnan(fit.residuals))
+    if not fit.describes_table:
+        return (
+            f"The model does not describe this table: more cells depart from it than the "
+            f"{flagged:,} that can be set aside. Fit more margins."
+        )
+    if not flagged:
+        rejected = ", but the table as a whole does not follow the model" * (fit.pvalue < fit.alpha)
+        return f"None of the {judged:,} cells stands out from the others{rejected}."
+    *labels, observed, expected, _, _ = (c.iloc[0] for _, c in fit.outlying_cells.items())
+    cell = ", ".join(f"{axis} {label}" for axis, label in zip(fit.axes, labels, strict=True))
+    return (
+        f"{flagged:,} of {judged:,} cells {'does' if flagged == 1 else 'do'} not follow the model. "
+        f"{'It' if flagged == 1 else 'The clearest'} is {cell}, with {_figure(observed)} where "
+        f"{format_value(expected)} is expected."
+    )
+
+
+def _figure(value: float) -> str:
+    return format_value(int(value) if value % 1 == 0 and value < 1e12 else value)
+
+
+def _noise(fit: TableFit) -> str:
+    promise = (
+        f"A table that follows the model gets any flag about {100 * fit.alpha:g}% of the time."
+    )
+    if fit.noise == "overdispersed":
+        return (
+            "The counts vary about the model more than chance alone would make them, typically by "
+            f"{fit.spread:.0%}, and cells are judged against that scatter. {promise}"
+        )
+    if fit.noise == "poisson":
+        return promise
+    text = (
+        "The cells are taken as amounts, not counts, so there is no p-value and the unit does not "
+        f"matter. A typical cell lies within a factor of {np.exp(fit.spread):.3g} of the fit, and "
+        f"cells are judged against that scatter. {promise}"
+    )
+    if zeros := np.count_nonzero(np.isnan(fit.residuals) & (fit.expected > 0)):
+        text += f" Zeros are common here ({zeros:,}) and are neither fitted nor flagged."
+    return text
+
+
+def _test(fit: TableFit) -> str:
+    if np.isnan(fit.pvalue):
+        return ""
+    verdict = "rejects" if fit.pvalue < fit.alpha else "does not reject"
+    pvalue = "p < 1e-300" if fit.pvalue < 1e-300 else f"p = {fit.pvalue:.2g}"
+    return (
+        f"On all cells, with a total count of {fit.total:,.0f}, the test {verdict} the model: "
+        f"{pvalue}, {_TESTS[fit.pvalue_method]}."
+    )
+
+
+def _depths(fit: TableFit) -> str:
+    depths = {"Tangent depth, in cells": fit.tangent_depth}
+    if fit.replacement_depth:
+        depths["Replacement depth, in observations"] = fit.replacement_depth
+    return " ".join(
+        f"{name}: {depth} ({'exact' if depth.exact else 'a bound'})."
+        for name, depth in depths.items()
+    )
+
+
+def _hint(fit: TableFit) -> str:
+    names = [list(map(str, labels)) for labels in fit.levels]
+    if len(names) != 2 or names[0] != names[1] or fit.structural_zeros.any():
+        return ""
+    stands_out = 2 * fit.outliers.diagonal().sum() >= len(names[0])
+    if len(names[0]) > 2 and (stands_out or not fit.observed.diagonal().any()):
+        return "The diagonal differs from the rest. The model quasi-independence leaves it out."
+    return ""
+
+
+def _outlying(fit: TableFit) -> Exhibit:
+    # Labels are text even where they are numbers: 9.8 is not to be shown as 9.800.
+    frame = fit.outlying_cells.astype(dict.fromkeys(fit.outlying_cells.columns[:-4], str))
+    note = f"Ratio is observed over expected. A residual past ±{fit.threshold:.2f} is flagged."
+    return Exhibit("Outlying cells", frame, note)
+
+
+def _statistics(fit: TableFit) -> Exhibit:
+    whole = fit.whole_table
+    rows = [
+        (
+            "maximum likelihood, all cells",
+            whole.pearson,
+            whole.pearson_nonzero,
+            whole.deviance,
+            whole.df,
+        )
+    ]
+    flagged = len(fit.outlying_cells)
+    if fit.method != "ml" and (flagged or fit.method != "robust"):
+        cells = f"without {counted(flagged, 'cell')}" if flagged else "all cells"
+        rows.append((f"this fit, {cells}", fit.pearson, fit.pearson_nonzero, fit.deviance, fit.df))
+    return Exhibit(
+        "Fit", pd.DataFrame(rows, columns=["fit", "X²", "X², non-empty cells", "G²", "df"])
+    )
