@@ -1,17 +1,24 @@
 """What ``summary()`` returns: sentences and tables that print in a terminal or a notebook."""
 
+import re
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
+from rich.cells import cell_len
 
 WIDTH = 100
+# What a terminal would obey, what reorders the text after it, and what XML cannot hold.
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Exhibit:
     """A titled table. `frame` keeps every row and digit; displays show the first `rows` rows.
 
@@ -24,25 +31,48 @@ class Exhibit:
     rows: int = 20
 
     def cells(self) -> pd.DataFrame:
-        """The rows on display, as text."""
-        return self.frame.head(self.rows).astype(object).map(format_value)
+        """The rows on display and their header, as text."""
+        shown = self.frame.head(self.rows)
+        texts = pd.DataFrame({j: _format_column(shown.iloc[:, j]) for j in range(shown.shape[1])})
+        return texts.set_axis([printable(name) for name in shown.columns], axis="columns")
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds numbers, which are aligned to the right."""
+        held = (infer_dtype(column) for _, column in self.frame.head(self.rows).items())
+        return [kind in ("floating", "integer", "mixed-integer-float") for kind in held]
 
     @property
     def caption(self) -> str:
         hidden = len(self.frame) - self.rows
-        return (
-            f"{self.note} {hidden:,} more rows are not shown.".strip() if hidden > 0 else self.note
-        )
+        more = "1 more row is" if hidden == 1 else f"{hidden:,} more rows are"
+        return f"{self.note} {more} not shown.".strip() if hidden > 0 else self.note
 
     def __str__(self) -> str:
-        cells, columns = self.cells(), []
-        for position, name in enumerate(cells.columns):
-            texts = [str(name), *cells.iloc[:, position]]
-            is_numeric = pd.api.types.is_numeric_dtype(self.frame.dtypes.iloc[position])
-            align = str.rjust if is_numeric else str.ljust
-            columns.append([align(text, max(map(len, texts))) for text in texts])
+        columns = [
+            _aligned([name, *column], right)
+            for (name, column), right in zip(self.cells().items(), self.numeric, strict=True)
+        ]
         lines = ["  " + "  ".join(row).rstrip() for row in zip(*columns, strict=True)]
-        return "\n".join([self.title, *lines, *filter(None, [_wrap(self.caption, "  ")])])
+        return "\n".join(filter(None, [_wrap(self.title), *lines, _wrap(self.caption, "  ")]))
+
+    __repr__ = __str__
+
+    def html_table(self) -> str:
+        """The rows on display as an HTML table, with all text escaped."""
+        cells = self.cells()
+        sides = ["right" if right else "left" for right in self.numeric]
+
+        def row(tag: str, texts: Iterable[str]) -> str:
+            styles = (f'class="{side}" style="text-align: {side}"' for side in sides)
+            return f"<tr>{''.join(map(partial(_element, tag), texts, styles))}</tr>"
+
+        body = "\n".join(row("td", texts) for texts in cells.to_numpy())
+        return f"<table><thead>{row('th', cells.columns)}</thead>\n<tbody>{body}</tbody></table>"
+
+    def _repr_html_(self) -> str:
+        caption = f"<p>{_element('small', self.caption)}</p>" if self.caption else ""
+        return _notebook_block([_element("h5", self.title), self.html_table(), caption])
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +100,7 @@ class Findings:
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        parts = [self.title, *map(_wrap, (self.headline, *self.details)), *map(str, self.tables)]
+        parts = [*map(_wrap, (self.title, self.headline, *self.details)), *map(str, self.tables)]
         if self.notes:
             parts.append("\n".join(["Data", *(_wrap(note, "  ") for note in self.notes)]))
         return "\n\n".join(parts)
@@ -78,11 +108,15 @@ class Findings:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        parts = [f"<h4>{escape(self.title)}</h4><p><b>{escape(self.headline)}</b></p>"]
-        parts += [f"<p>{escape(text)}</p>" for text in self.details]
-        for table in self.tables:
-            parts += [f"<h5>{escape(table.title)}</h5>", table.cells().to_html(index=False)]
-        return "".join(parts + [f"<p><small>{escape(note)}</small></p>" for note in self.notes])
+        return _notebook_block(
+            [
+                _element("h4", self.title),
+                f"<p>{_element('b', self.headline)}</p>",
+                *(_element("p", text) for text in self.details),
+                *(table._repr_html_() for table in self.tables),
+                *(f"<p>{_element('small', note)}</p>" for note in self.notes),
+            ]
+        )
 
 
 class Displayed:
@@ -103,7 +137,9 @@ def format_value(value: object) -> str:
     if isinstance(value, Integral):
         return f"{int(value):,}" if abs(int(value)) >= 10_000 else str(value)
     if not isinstance(value, Real):
-        return "" if value is None or value is pd.NA else str(value)
+        missing = value is None or value is pd.NA or value is pd.NaT
+        is_day = isinstance(value, pd.Timestamp) and value == value.normalize()
+        return "" if missing else str(value)[: 10 if is_day else None]
     number = float(value)
     if np.isnan(number):
         return ""
@@ -116,7 +152,35 @@ def format_value(value: object) -> str:
     return f"{number:#.4g}".rstrip(".") if 1 <= abs(number) < 1000 else f"{number:.1e}"
 
 
+def printable(value: object) -> str:
+    """One line of text in which control characters are spelt out and do nothing."""
+    line = re.sub(r"[\t\r\n]+", " ", str(value))
+    return CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), line)
+
+
+def _format_column(column: pd.Series) -> list[str]:
+    values = column.tolist()
+    # Files give years and counts as floats, and 2021 should not read 2,021.
+    if column.dtype.kind == "f" and all(v % 1 == 0 and abs(v) < 1e12 for v in column.dropna()):
+        values = [None if pd.isna(value) else int(value) for value in values]
+    return [printable(format_value(value)) for value in values]
+
+
+def _aligned(texts: list[str], right: bool) -> list[str]:
+    width = max(map(cell_len, texts))
+    gaps = [" " * (width - cell_len(text)) for text in texts]
+    return [gap + text if right else text + gap for gap, text in zip(gaps, texts, strict=True)]
+
+
 def _wrap(text: str, indent: str = "") -> str:
-    return textwrap.fill(
-        text, WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-    )
+    lines = textwrap.fill(printable(text), WIDTH - len(indent), break_on_hyphens=False)
+    return textwrap.indent(lines, indent)
+
+
+def _element(tag: str, text: str, attributes: str = "") -> str:
+    return f"<{f'{tag} {attributes}'.strip()}>{escape(printable(text))}</{tag}>"
+
+
+def _notebook_block(parts: list[str]) -> str:
+    # These classes stop notebooks from reading the text between two dollar signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -7,11 +7,13 @@ from typing import Annotated
 import typer
 
 from slicewise import __version__
-from slicewise.cli.command import as_command
+from slicewise.cli.command import RecordingGroup, as_command
 
 SUBCOMMANDS = ("demo", "reduce", "predict", "depend", "density", "table", "select", "components")
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=RecordingGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 for _name in SUBCOMMANDS:
     if find_spec(f"{__name__}.{_name}"):
         app.command(_name)(as_command(getattr(import_module(f"{__name__}.{_name}"), _name)))

@@ -6,24 +6,65 @@ from typing import Annotated, Any
 
 import typer
 
+from slicewise import report
+from slicewise.cli import terminal
+from slicewise.cli.command import current_call
+from slicewise.data.names import listing
+from slicewise.report.formats import IMAGE_FORMATS, TABLE_FORMATS, format_of
+
+PANEL = "Output"
+
+
+def output_file(purpose: str, metavar: str = "FILE") -> Any:
+    """An option that names a file to write."""
+    return typer.Option(metavar=metavar, writable=True, help=purpose, rich_help_panel=PANEL)
+
 
 @dataclass(frozen=True)
 class Output:
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False
+    json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object instead.", rich_help_panel=PANEL)
+    ] = False
+    report: Annotated[Path | None, output_file("Write a self-contained HTML page.")] = None
+    plot: Annotated[Path | None, output_file("Draw the charts: .png, .svg or .pdf.")] = None
+    export: Annotated[Path | None, output_file("Write the tables: .csv or .tex.")] = None
+
+    def __post_init__(self) -> None:
+        for path, allowed in ((self.plot, IMAGE_FORMATS), (self.export, TABLE_FORMATS)):
+            if path:
+                format_of(path, allowed)
 
     def emit(self, result: Any) -> None:
-        """Print a fitted model or a result, and write the files that were asked for."""
-        from slicewise.report.json import to_json
+        """Write the files that were asked for, and print a fitted model or a result."""
+        written = self._write(result)
+        terminal.show(
+            f"{report.to_json(result)}\n".encode() if self.json else str(result.summary())
+        )
+        if written:
+            terminal.note(f"Wrote {listing(written, most=len(written))}.")
 
-        typer.echo(to_json(result) if self.json else result.summary())
+    def _write(self, result: Any) -> list[Path]:
+        call, written = current_call.get(), []
+        if self.export:
+            from slicewise.report.exports import export_paths
+
+            for path in export_paths(result.summary().tables, self.export):
+                call.check_output("export", path)
+            written += report.export_tables(result, self.export)
+        if self.plot:
+            report.write_plot(result, self.plot)
+            written.append(self.plot)
+        if self.report:
+            report.write_report(result, self.report, call=str(call))
+            written.append(self.report)
+        return written
 
 
 @dataclass(frozen=True)
 class Saving:
-    save: Annotated[
-        Path | None,
-        typer.Option(metavar="MODEL", writable=True, help="Save the model for slicewise predict."),
-    ] = None
+    save: Annotated[Path | None, output_file("Save the model for slicewise predict.", "MODEL")] = (
+        None
+    )
 
     def write(self, model: Any) -> None:
         if self.save:

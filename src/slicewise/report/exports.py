@@ -1,7 +1,10 @@
-"""Tables as CSV that a spreadsheet cannot run, and as LaTeX that compiles."""
+"""Tables as files: CSV that a spreadsheet cannot run, and LaTeX."""
 
 import codecs
 import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -10,9 +13,53 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from slicewise.data.writing import whole_file
+from slicewise.errors import InputError
+from slicewise.findings import Exhibit
+from slicewise.report.formats import TABLE_FORMATS, format_of
+from slicewise.report.latex import to_latex
 
 _FORMULA = r"^\s*[=+\-@]"
 _SIGNED_NUMBER = r"^\s*[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
+
+
+def export_tables(result: Any, path: str | os.PathLike[str]) -> list[Path]:
+    """Write the tables of a result's summary, with all their rows, as CSV or LaTeX.
+
+    Parameters
+    ----------
+    result : fitted model or result
+        Anything with a ``summary()``.
+    path : path
+        ``name.tex`` gets every table. ``name.csv`` gets the first, and each further table
+        goes beside it, into ``name-<its title>.csv``.
+
+    Returns
+    -------
+    list of Path
+        The files written.
+    """
+    tables = result.summary().tables
+    files = export_paths(tables, path)
+    if format_of(path, TABLE_FORMATS) == "tex":
+        with whole_file(path) as draft:
+            draft.write_text("\n".join(map(to_latex, tables)), encoding="utf-8")
+    else:
+        for table, file in zip(tables, files, strict=True):
+            write_csv(table.frame, file)
+    return files
+
+
+def export_paths(tables: Sequence[Exhibit], path: str | os.PathLike[str]) -> list[Path]:
+    """The files that `export_tables` writes for these tables."""
+    if not tables:
+        raise InputError("This result has no table to export.")
+    files = [first := Path(path)]
+    if format_of(path, TABLE_FORMATS) == "csv":
+        for number, table in enumerate(tables[1:], start=2):
+            words = "-".join(re.findall(r"\w+", table.title.lower()))[:40].rstrip("-")
+            file = first.with_stem(f"{first.stem}-{words}")
+            files.append(file.with_stem(f"{file.stem}-{number}") if file in files else file)
+    return files
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:

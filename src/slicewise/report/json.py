@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.findings import CONTROLS
+
 
 def to_json(result: Any) -> str:
     """The public attributes of a fitted model or a result, without their trailing underscores.
 
     Attributes named in the class's ``not_exported`` (rows kept for plots, say) are left out.
     """
-    return json.dumps(_plain(result), allow_nan=False, ensure_ascii=False)
+    text = json.dumps(_plain(result), allow_nan=False, ensure_ascii=False)
+    return CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _attributes(result: Any) -> dict[str, Any]:

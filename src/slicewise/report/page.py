@@ -1,0 +1,55 @@
+"""A result as one HTML page that needs no other file and no network."""
+
+import os
+from base64 import b64encode
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from slicewise import __version__
+from slicewise.data.writing import whole_file
+from slicewise.errors import InputError
+from slicewise.findings import printable
+from slicewise.report.pictures import NARROW, WIDE, to_svg
+from slicewise.report.plots import Chart, charts
+
+
+def write_report(result: Any, path: str | os.PathLike[str], *, call: str | None = None) -> None:
+    """Write a self-contained page: the finding, its charts and tables, and the data notes.
+
+    Parameters
+    ----------
+    result : fitted model or result
+        What any slicewise method returns.
+    path : path
+        The HTML file. It is written whole or not at all.
+    call : str, optional
+        The code or command that reproduces the result. The default is the call that made it,
+        with names in place of the data.
+    """
+    if not hasattr(result, "summary"):
+        raise InputError(
+            f"write_report needs a fitted model or a result; got {type(result).__name__}."
+        )
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"text": printable, "image": _image}
+    page = templates.get_template("page.html").render(
+        findings=result.summary(),
+        charts=charts(result),
+        call=call or getattr(result, "call_", ""),
+        version=__version__,
+        wide=WIDE,
+        narrow=NARROW,
+    )
+    with whole_file(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _image(chart: Chart, size: tuple[float, float]) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(to_svg(chart, size)).decode()}"
