@@ -1,5 +1,6 @@
 """The few combinations of columns that drive a response: SIR, its family, and the link."""
 
 from slicewise.reduce.sir import SIR
+from slicewise.reduce.sparse_sir import SparseSIR
 
-__all__ = ["SIR"]
+__all__ = ["SIR", "SparseSIR"]

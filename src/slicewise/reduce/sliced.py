@@ -77,7 +77,16 @@ def summarise_slices(
     """One pass over the data. `windows` asks for the means around moving cuts too."""
     check_width(len(data.feature_names), slices.n_pools, "SparseSIR (--method sparse)")
     summarise = partial(_summarise, slices, design, windows and len(slices.moving) > 0)
-    moments, fine, noise, quartic, clusters, around = data.summarise(summarise)
+    return _from_summary(slices, data.summarise(summarise))
+
+
+def sliced_rows(rows: Block, slices: Slices, design: Design = INDEPENDENT) -> Sliced:
+    """The same for rows that are at hand."""
+    return _from_summary(slices, _summarise(slices, design, False, rows))
+
+
+def _from_summary(slices: Slices, summary: tuple) -> Sliced:
+    moments, fine, noise, quartic, clusters, around = summary
     whitening = Whitening.of(moments.mean, moments.covariance)
     counts, means = moments.counts, moments.means
     if fine is not None:

@@ -1,0 +1,239 @@
+"""Sliced inverse regression for tables with more columns than rows."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from slicewise.arrays import Floats, Ints
+from slicewise.data.dataset import Block, Dataset
+from slicewise.data.names import counted, listing
+from slicewise.errors import check_count
+from slicewise.findings import Findings
+from slicewise.reduce.describe import cautions, coefficient_tables, main_columns, spectrum_tables
+from slicewise.reduce.design import CLUSTER, Design
+from slicewise.reduce.dimension import sir_dimension_test
+from slicewise.reduce.problem import Problem
+from slicewise.reduce.reducer import Reducer, preview, shares
+from slicewise.reduce.selection import (
+    MOST_COLUMNS,
+    column_spread,
+    dense_columns,
+    select_columns,
+    slices_of,
+)
+from slicewise.reduce.sir import sir_spectrum
+from slicewise.reduce.sliced import Sliced, sliced_rows
+from slicewise.reduce.slicing import Slices, slice_response
+from slicewise.summaries.moments import Moments
+from slicewise.summaries.order import SortedValues, order_statistics
+from slicewise.summaries.sampling import sample, seed_from
+
+__all__ = ["SparseSIR", "select_columns"]
+
+_MOST_SPARSE_ROWS = 200_000
+_HELD_OUT_SLICES = 5
+_NO_TEST = pd.DataFrame({"dimension": np.empty(0, int), "statistic": [], "pvalue": []})
+
+
+class SparseSIR(Reducer):
+    """Sliced inverse regression on the few columns of a wide table that matter.
+
+    Columns are chosen step by step, by tests that allow for their number; SIR then runs on the
+    chosen ones. The table may have more columns than rows, and may be a SciPy sparse matrix. Like
+    SIR it cannot see a symmetric link such as y = x²; `IndexRegressor` can.
+
+    Parameters
+    ----------
+    n_components : "auto", int or float
+        The number of directions: chosen by the held-out test, given, or the fewest that reach this
+        share of the eigenvalues. There are never more directions than chosen columns.
+    n_slices : int
+        The number of slices. A categorical response is its own slices.
+    inference : bool
+        Whether to run the held-out test where `n_components` does not need it.
+    weight_kind : "frequency" or "sampling"
+        What `sample_weight` means.
+    normal_scores : bool
+        Whether to replace skewed predictors by their normal scores; for dense input only.
+    random_state : int
+        The seed of the held-out rows, and of the sample that chooses the columns of a long table.
+
+    Attributes
+    ----------
+    support_ : array of bool (d,)
+        Which columns were chosen. With no signal, none is in about 95% of tables.
+    components_ : array (K, d)
+        The directions in the columns' own units, with 0 outside the support.
+    eigenvalues_, explained_ratio_ : array
+        Those of SIR on the chosen columns.
+    dimension_test_ : DataFrame
+        The test on a third of the rows, of columns and directions found on the other two thirds.
+        It has no rows if those two thirds choose no column.
+    n_components_, n_significant_ : int
+        The directions kept, and those that the test finds.
+    """
+
+    title = "Sparse sliced inverse regression"
+
+    def __init__(
+        self,
+        n_components: int | float | str = "auto",
+        n_slices: int = 10,
+        inference: bool = True,
+        *,
+        weight_kind: str = "frequency",
+        normal_scores: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.n_slices = n_slices
+        self.inference = inference
+        self.weight_kind = weight_kind
+        self.normal_scores = normal_scores
+        self.random_state = random_state
+
+    def summary(self) -> Findings:
+        """The chosen columns in words, with the directions and the held-out test."""
+        check_is_fitted(self)
+        title, notes = f"{self.title} of {self.response_name_}", self.data_notes_.sentences()
+        among = f"of {counted(len(self.support_), 'column')}"
+        if not self.support_.any():
+            return Findings(title, f"None {among} stands out from chance.", notes=notes)
+        chosen = np.array(self.feature_names_)[self.support_]
+        headline = (
+            f"{self.response_name_} depends on {len(chosen)} {among} ({listing(chosen)}), through "
+            f"{counted(self.n_components_, 'direction')}. {main_columns(self)}"
+        )
+        eigenvalues, test = spectrum_tables(self)
+        test = replace(test, note=f"{test.note} It uses a third of the rows, held out.")
+        tables = [*coefficient_tables(self, self.n_components_), eigenvalues]
+        caution = "These rows chose the columns, so the coefficients have no valid intervals."
+        details = (caution, *cautions(self, self.n_components_))
+        return Findings(title, headline, details, (*tables, *[test][: len(test.frame)]), notes)
+
+    def _fit(self, problem: Problem) -> None:
+        check_count("n_slices", self.n_slices, least=2)
+        data, seed = problem.data, seed_from(self.random_state)
+        order = order_statistics(data)
+        if order.distinct(1):
+            slice_response(data, self.n_slices)  # Refuses a constant response.
+        slices = slices_of(order, self.n_slices, data.classes is not None)
+        self._count(np.ones(1), len(slices) - 1, 0)  # Refuses a bad count before the work.
+        rows = _working_rows(problem, seed)
+        support = self._select(problem, rows)
+        tested = len(support) > 0 and (self.inference or self.n_components == "auto")
+        self.dimension_test_, self.n_significant_ = (
+            self._held_out_test(problem, rows, seed) if tested else (_NO_TEST.copy(), 0)
+        )
+        self._keep_support(data, slices, support)
+        if len(rows) < data.n_rows and data.n_rows > problem.sample_size:
+            self._remark(f"The columns were chosen on a sample of {len(rows):,} rows.")
+        if len(support) == MOST_COLUMNS:
+            self._remark(f"The choice stopped at {MOST_COLUMNS} columns; more may matter.")
+        self.predictor_ = problem.predictor(self.mean_, self.components_)
+        self.preview_ = preview(data, self.mean_, self.components_)
+
+    def _select(self, problem: Problem, rows: Block) -> Ints:
+        return select_columns(
+            rows.x,
+            rows.y,
+            rows.weights,
+            clusters=rows.labels.get(CLUSTER),
+            sampling=problem.design.sampling,
+            classes=problem.data.classes is not None,
+            n_slices=self.n_slices,
+            symmetric=False,
+        )
+
+    def _held_out_test(self, problem: Problem, rows: Block, seed: int) -> tuple[pd.DataFrame, int]:
+        held = problem.design.folds(rows, 3, seed) == 0
+        training, testing = rows.take(~held), rows.take(held)
+        classes, design = problem.data.classes is not None, problem.design
+        enough = len(testing) >= 4 * _HELD_OUT_SLICES and np.ptp(testing.y) > 0
+        support = self._select(problem, training) if enough else np.empty(0, np.intp)
+        if not len(support):
+            return _NO_TEST.copy(), 0
+        fitted = _slice(_narrowed(support, training), self.n_slices, classes, Design())
+        directions = sir_spectrum(fitted).directions(len(fitted.slices) - 1)
+        most = len(directions) if classes else _HELD_OUT_SLICES - 1
+        indices = dense_columns(testing.x, support) @ directions[:most].T
+        if not np.ptp(indices, axis=0).any():
+            return _NO_TEST.copy(), 0
+        sliced = _slice(replace(testing, x=indices), _HELD_OUT_SLICES, classes, design)
+        test = sir_dimension_test(sliced, sir_spectrum(sliced), design)
+        return test.table[list(_NO_TEST)], test.dimension
+
+    def _keep_support(self, data: Dataset, slices: Slices, support: Ints) -> None:
+        """Run SIR on the chosen columns of all rows, and spread its results over all columns."""
+        width = len(self.feature_names_)
+        moments, spread = data.summarise(partial(_summarise, slices, support))
+        self.mean_, self.scale_ = spread.mean, np.sqrt(spread.scatter / spread.total)
+        self.support_ = np.isin(np.arange(width), support)
+        self.eigenvalues_, self.collinear_groups_ = np.empty(0), []
+        self.components_, self.correlations_ = np.zeros((2, 0, width))
+        if len(support):
+            sliced = Sliced.from_moments(slices, moments)
+            spectrum, whitening = sir_spectrum(sliced), sliced.whitening
+            # The choice of any column is itself evidence of one direction, from all the rows.
+            count = self._count(spectrum.values, len(slices) - 1, max(self.n_significant_, 1))
+            directions = spectrum.directions(count)
+            self.eigenvalues_ = spectrum.values
+            self.components_ = np.zeros((len(directions), width))
+            self.components_[:, support] = directions
+            self.correlations_ = np.full(self.components_.shape, np.nan)
+            self.correlations_[:, support] = whitening.correlations(directions)
+            names = np.array(self.feature_names_)[support]
+            self.collinear_groups_ = [names[g].tolist() for g in whitening.collinear_groups()]
+        self.explained_ratio_ = shares(self.eigenvalues_)
+        self.n_components_ = self.n_leading_ = len(self.components_)
+
+    def _remark(self, sentence: str) -> None:
+        self.data_notes_ = self.data_notes_.remarking(sentence)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = not self.normal_scores
+        return tags
+
+
+class _Spread:
+    """Each column's mean and centred sum of squares."""
+
+    def __init__(self, total: float, mean: Floats, scatter: Floats) -> None:
+        self.total, self.mean, self.scatter = total, mean, scatter
+
+    def merge(self, other: "_Spread") -> "_Spread":
+        total, shift = self.total + other.total, other.mean - self.mean
+        share = other.total / total
+        scatter = self.scatter + other.scatter + self.total * share * shift**2
+        return _Spread(total, self.mean + share * shift, scatter)
+
+
+def _summarise(slices: Slices, support: Ints, block: Block) -> tuple:
+    if not len(block):
+        return None, None
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    mean, scale = column_spread(block.x, weights / weights.sum())
+    chosen = dense_columns(block.x, support)
+    moments = Moments.of(chosen, slices.of(block.y), len(slices), block.weights)
+    return moments, _Spread(weights.sum(), mean, weights.sum() * scale**2)
+
+
+def _working_rows(problem: Problem, seed: int) -> Block:
+    data = problem.data
+    is_sparse = data.table.in_memory and sparse.issparse(data.layout.block(data.table.parts[0]).x)
+    return sample(data, _MOST_SPARSE_ROWS if is_sparse else problem.sample_size, seed)
+
+
+def _narrowed(columns: Ints, block: Block) -> Block:
+    return replace(block, x=dense_columns(block.x, columns))
+
+
+def _slice(rows: Block, n_slices: int, classes: bool, design: Design) -> Sliced:
+    slices = slices_of(SortedValues.of(rows.y, rows.weights), n_slices, classes)
+    return sliced_rows(rows, slices, design)
