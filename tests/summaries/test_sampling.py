@@ -1,12 +1,16 @@
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
 from slicewise.data import table
+from slicewise.data.dataset import Block
 from slicewise.data.prepare import prepare
 from slicewise.errors import InputError
-from slicewise.summaries.sampling import hashed_folds, sample, seed_from, uniform_hash
+from slicewise.summaries.sampling import hashed_folds, sample, sampled, seed_from, uniform_hash
 
 
 def test_the_hash_is_uniform_and_unrelated_between_rows_and_seeds():
@@ -41,3 +45,11 @@ def test_seeds_come_from_numbers_and_generators():
     assert seed_from(None) != seed_from(None)
     with pytest.raises(InputError, match="random_state"):
         seed_from(-1)
+
+
+def test_a_sample_taken_in_another_pass_is_the_same_sample(rng):
+    frame = pd.DataFrame({"y": rng.random(900), "x": rng.random(900), "g": list("abc") * 300})
+    data = prepare(frame.mask(rng.random((900, 3)) < 0.1), "y")
+    riding = Block.join(data.summarise(partial(sampled, 100 / data.n_rows, 5)))
+    for field in ("x", "y", "rows"):
+        assert_array_equal(getattr(sample(data, 100, 5), field), getattr(riding, field))

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from slicewise.arrays import Bools, Floats, Ints
+from slicewise.arrays import Bools
 from slicewise.data.loop import map_merge
 from slicewise.data.streamed import LazyPart, Partition, StreamedTable
-from slicewise.data.table import Column, Kind, Part, join
+from slicewise.data.table import Column, Kind, Part, TakenPart, join
 from slicewise.errors import InputError
 
 
@@ -45,9 +45,7 @@ def keep_rows(table: StreamedTable, keep: Callable[[Part], Bools]) -> StreamedTa
     """The rows that `keep` marks, numbered afresh. Counting them takes a pass."""
     sizes = table.by_partition(lambda part: int(keep(part).sum()))
     parts = [
-        Partition(
-            partial(_kept, old.open, table.kinds, keep, end - size), end - size, size, old.inputs
-        )
+        Partition(partial(_kept, old.open, keep, end - size), end - size, size, old.inputs)
         for old, size, end in zip(table.parts, sizes, accumulate(sizes), strict=True)
     ]
     return replace(table, parts=parts)
@@ -84,8 +82,8 @@ class _PairedPart(Part):
         columns |= {name: column[self.shared_rows] for name, column in joined.items()}
         return {name: columns[name] for name in names}
 
-    def matrix(self, names: Sequence[str]) -> Floats:
-        return self.base.matrix(names) if self.theirs.isdisjoint(names) else super().matrix(names)
+    def held_matrix(self, names: Sequence[str]) -> Any:
+        return self.base.held_matrix(names) if self.theirs.isdisjoint(names) else None
 
     def locate(self, position: int) -> str:
         return self.base.locate(position)
@@ -130,21 +128,11 @@ def _derived(
 
 def _kept(
     open_all: Callable[..., Iterator[Part]],
-    kinds: Mapping[str, Kind],
     keep: Callable[[Part], Bools],
     offset: int,
     *inputs: Any,
 ) -> Iterator[Part]:
     for part in open_all(*inputs):
         rows = np.flatnonzero(keep(part))
-        namer = partial(_locate_kept, part, rows)
-        yield LazyPart(partial(_read_kept, part, rows), kinds, offset, len(rows), namer)
+        yield TakenPart(part, rows, offset, len(rows))
         offset += len(rows)
-
-
-def _read_kept(part: Part, rows: Ints, names: list[str]) -> dict[str, Column]:
-    return {name: column[rows] for name, column in part.read(names).items()}
-
-
-def _locate_kept(part: Part, rows: Ints, position: int) -> str:
-    return part.locate(int(rows[position]))

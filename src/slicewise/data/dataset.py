@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from slicewise.arrays import Floats, Ints
+from slicewise.arrays import Bools, Floats, Ints
 from slicewise.data.encoding import Encoding, Term
 from slicewise.data.notes import DataNotes
 from slicewise.data.survey import complete_rows
-from slicewise.data.table import Part, Table
+from slicewise.data.table import Part, Table, TakenPart
 from slicewise.errors import InputError
 
 S = TypeVar("S")
+RowTest = Callable[[Ints], Bools]
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,11 @@ class Layout:
     incomplete: tuple[str, ...]
     steps: tuple[Callable[[Block], Block], ...] = ()
 
-    def block(self, part: Part, predictors: bool = True) -> Block:
+    def block(self, part: Part, predictors: bool = True, only: RowTest | None = None) -> Block:
+        rows = np.arange(part.offset, part.offset + part.n_rows)
+        if only is not None:
+            rows = rows[only(rows)]
+            part = TakenPart(part, rows - part.offset, part.offset, len(rows))
         terms = [*filter(None, [self.response]), *self.labels.values()]
         names = [*(term.column for term in terms), *filter(None, [self.weights]), *self.incomplete]
         columns = part.read(list(dict.fromkeys(names)))
@@ -86,7 +91,7 @@ class Layout:
             x,
             self._response(columns, part),
             self._weights(columns, part),
-            np.arange(part.offset, part.offset + part.n_rows),
+            rows,
             {role: term.codes(columns[term.column]) for role, term in self.labels.items()},
         )
         if self.incomplete:
@@ -148,12 +153,21 @@ class Dataset:
         """The values behind the codes in ``block.labels[role]``."""
         return self.layout.labels[role].levels or ()
 
-    def summarise(self, function: Callable[[Block], S], *, predictors: bool = True) -> S:
+    def summarise(
+        self,
+        function: Callable[[Block], S],
+        *,
+        predictors: bool = True,
+        only: RowTest | None = None,
+    ) -> S:
         """One pass: apply `function` to each block, which may be empty, and merge the results.
 
-        With ``predictors=False`` the blocks' `x` need not be read.
+        With ``predictors=False`` the blocks' `x` need not be read. With `only`, a test of row
+        numbers, the other rows are neither encoded nor checked.
         """
-        return self.table.summarise(partial(_summarise_part, function, self.layout, predictors))
+        return self.table.summarise(
+            partial(_summarise_part, function, self.layout, predictors, only)
+        )
 
     def collect(self, *, predictors: bool = True) -> Block:
         """All rows at once."""
@@ -166,6 +180,10 @@ class Dataset:
 
 
 def _summarise_part(
-    function: Callable[[Block], S], layout: Layout, predictors: bool, part: Part
+    function: Callable[[Block], S],
+    layout: Layout,
+    predictors: bool,
+    only: RowTest | None,
+    part: Part,
 ) -> S:
-    return function(layout.block(part, predictors))
+    return function(layout.block(part, predictors, only))

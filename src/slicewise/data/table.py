@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 import pandas as pd
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Floats, Ints
 from slicewise.data.loop import in_order, map_merge
 from slicewise.errors import LimitError
 
@@ -78,11 +78,17 @@ class Part(ABC):
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """The named numeric columns side by side, as float64."""
+        if (values := self.held_matrix(names)) is not None:
+            return values.astype(np.float64, copy=False)
         columns = self.read(names)
         stacked = np.empty((len(names), self.n_rows))
         for row, name in zip(stacked, names, strict=True):
             row[:] = as_numbers(columns[name])
         return stacked.T
+
+    def held_matrix(self, names: Sequence[str]) -> Any:
+        """The named columns in their own type if they are held as a matrix; otherwise None."""
+        return None
 
     def locate(self, position: int) -> str:
         """Name a row of this part in a message."""
@@ -118,11 +124,10 @@ class MatrixPart(Part):
     def read(self, names: Sequence[str]) -> dict[str, Column]:
         return {name: self.values[:, self.positions[name]] for name in names}
 
-    def matrix(self, names: Sequence[str]) -> Floats:
-        values = self.values
-        if list(names) != list(self.positions):
-            values = values[:, [self.positions[name] for name in names]]
-        return values.astype(np.float64, copy=False)
+    def held_matrix(self, names: Sequence[str]) -> Any:
+        if list(names) == list(self.positions):
+            return self.values
+        return self.values[:, [self.positions[name] for name in names]]
 
 
 @dataclass(frozen=True)
@@ -139,13 +144,31 @@ class WidenedPart(Part):
         columns = self.base.read(own) if own else {}
         return {name: self.extra[name] if name in self.extra else columns[name] for name in names}
 
-    def matrix(self, names: Sequence[str]) -> Floats:
-        if self.extra.keys().isdisjoint(names):
-            return self.base.matrix(names)
-        return super().matrix(names)
+    def held_matrix(self, names: Sequence[str]) -> Any:
+        return self.base.held_matrix(names) if self.extra.keys().isdisjoint(names) else None
 
     def locate(self, position: int) -> str:
         return self.base.locate(position)
+
+
+@dataclass(frozen=True)
+class TakenPart(Part):
+    """The rows of a part at some `positions`."""
+
+    base: Part
+    positions: Ints
+    offset: int
+    n_rows: int
+
+    def read(self, names: Sequence[str]) -> dict[str, Column]:
+        return {name: column[self.positions] for name, column in self.base.read(names).items()}
+
+    def held_matrix(self, names: Sequence[str]) -> Any:
+        values = self.base.held_matrix(names)
+        return None if values is None else values[self.positions]
+
+    def locate(self, position: int) -> str:
+        return self.base.locate(int(self.positions[position]))
 
 
 @dataclass(frozen=True)

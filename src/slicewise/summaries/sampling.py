@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from slicewise.arrays import Floats, Ints
+from slicewise.arrays import Bools, Floats, Ints
 from slicewise.data.dataset import Block, Dataset
 from slicewise.errors import check_count
 
@@ -39,10 +39,15 @@ def sample(data: Dataset, size: int, seed: int) -> Block:
     """All rows if there are at most `size`; otherwise about that many, in their order."""
     if data.n_rows <= size:
         return data.collect()
-    return Block.join(data.summarise(partial(sampled, size / data.n_rows, seed)))
+    is_drawn = partial(_is_drawn, size / data.n_rows, seed)
+    return Block.join(data.summarise(lambda block: [block], only=is_drawn))
 
 
 def sampled(share: float, seed: int, block: Block) -> list[Block]:
     """A block's part of a sample, as a summary that can ride along in another pass."""
+    return [block.take(np.flatnonzero(_is_drawn(share, seed, block.rows)))]
+
+
+def _is_drawn(share: float, seed: int, rows: Ints) -> Bools:
     # Another stream than the folds', or a sample would fall wholly into the first fold.
-    return [block.take(np.flatnonzero(uniform_hash(~block.rows, seed) < share))]
+    return uniform_hash(~rows, seed) < share
