@@ -22,9 +22,9 @@ def kind_of_type(dtype: pa.DataType) -> Kind | None:
     return "number" if types.is_duration(dtype) or any(test(dtype) for test in numeric) else "text"
 
 
-def columns_of(rows: pa.Table) -> Mapping[str, Column]:
-    """Each column of `rows`; numbers without gaps are not copied."""
-    return dict(zip(rows.column_names, map(_column, rows.columns), strict=True))
+def columns_of(arrays: Mapping[str, pa.ChunkedArray]) -> Mapping[str, Column]:
+    """Each array as a column; numbers without gaps are not copied."""
+    return {name: _column(values) for name, values in arrays.items()}
 
 
 def _column(values: pa.ChunkedArray) -> Column:

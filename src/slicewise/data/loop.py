@@ -40,12 +40,11 @@ def map_merge(summarise: Callable[[P], S], parts: Sequence[P]) -> S:
 
 
 def in_order(function: Callable[[P], S], parts: Sequence[P]) -> Iterator[S]:
-    """`function` of each part, in order, computed on all cores a few parts ahead."""
+    """`function` of each part, in order, with progress reported."""
     if len(parts) == 1:
         yield function(parts[0])
         return
-    with single_threaded_blas():
-        yield from progress.get()(_ahead(function, parts), len(parts))
+    yield from progress.get()(on_all_cores(function, parts), len(parts))
 
 
 def single_threaded_blas() -> Any:
@@ -58,11 +57,12 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _ahead(function: Callable[[P], S], parts: Sequence[P]) -> Iterator[S]:
+def on_all_cores(function: Callable[[P], S], parts: Iterable[P]) -> Iterator[S]:
+    """`function` of each part, in order, computed a few parts ahead."""
     # Executor.map would queue every part at once; a short queue bounds memory and obeys Ctrl-C.
     workers = cores()
     pending: deque[Future[S]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
+    with single_threaded_blas(), ThreadPoolExecutor(workers) as pool:
         for part in parts:
             pending.append(pool.submit(function, part))
             if len(pending) > 2 * workers:

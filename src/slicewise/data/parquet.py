@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
+from weakref import WeakValueDictionary
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -92,59 +94,69 @@ class ParquetSource:
     def _parts(
         self, kinds: Mapping[str, Kind], groups: list[int], offset: int, first: int, n_rows: int
     ) -> Iterator[Part]:
-        cuts = spans(n_rows, len(kinds))
+        # Parts as long as Arrow's batches need no copy.
+        length = max(size for _, size in spans(n_rows, len(kinds)))
+        cuts = [(start, min(length, n_rows - start)) for start in range(0, n_rows, length)]
         with _reading(self.name):
-            file = self.open()
-        with file:
-            reader = _Reader(file, self.name, groups, batch_size=max(cuts[0][1], 1))
-            for start, size in cuts:
-                fetch = partial(reader.columns, start, size)
-                namer = partial(data_row, self.name, first + start)
-                yield LazyPart(fetch, kinds, offset + first + start, size, namer)
+            reader = _Reader(self.open(), self.name, groups, [size for _, size in cuts])
+        for number, (start, size) in enumerate(cuts):
+            fetch = partial(reader.columns, reader.new_shelf(number))
+            namer = partial(data_row, self.name, first + start)
+            yield LazyPart(fetch, kinds, offset + first + start, size, namer)
+
+
+class _Shelf(dict[str, pa.ChunkedArray]):
+    """The decoded columns of one part."""
 
 
 class _Reader:
-    """Reads forward through row groups, and decodes a column only once it has been asked for."""
+    """Reads forward through row groups, and decodes a column only once it has been asked for.
 
-    def __init__(self, file: pq.ParquetFile, name: str, groups: list[int], batch_size: int):
-        self.schema, self.name = file.schema_arrow, name
-        self.batches = partial(file.iter_batches, batch_size, groups, use_threads=False)
-        self.cursors: dict[str, _Cursor] = {}
+    Threads may ask out of turn. What lies before the part asked for is put on the shelves of the
+    parts that still exist.
+    """
 
-    def columns(self, start: int, size: int, names: Sequence[str]) -> dict[str, Column]:
-        columns: dict[str, Column] = {}
-        with _reading(self.name):
-            if new := [name for name in names if name not in self.cursors]:
-                schema = pa.schema(map(self.schema.field, new))
-                self.cursors |= dict.fromkeys(new, _Cursor(self.batches(columns=new), schema))
-            rows = [
-                c.rows(start, size) for c in dict.fromkeys(map(self.cursors.__getitem__, names))
-            ]
-        for table in rows:
-            columns |= columns_of(table)
-        return columns
+    def __init__(self, file: pq.ParquetFile, name: str, groups: list[int], sizes: list[int]):
+        self.name, self.sizes = name, sizes
+        self.batches = partial(file.iter_batches, max(sizes), groups)
+        self.streams: dict[str, Iterator[tuple[int, pa.Table]]] = {}
+        self.shelves: WeakValueDictionary[int, _Shelf] = WeakValueDictionary()
+        self.lock = Lock()
+
+    def new_shelf(self, number: int) -> _Shelf:
+        shelf = self.shelves[number] = _Shelf()
+        return shelf
+
+    def columns(self, shelf: _Shelf, names: Sequence[str]) -> Mapping[str, Column]:
+        if not all(name in shelf for name in names):
+            with self.lock, _reading(self.name):
+                self._decode(shelf, names)
+        return columns_of({name: shelf[name] for name in names})
+
+    def _decode(self, shelf: _Shelf, names: Sequence[str]) -> None:
+        if new := [name for name in names if name not in self.streams]:
+            stream = enumerate(_recut(self.batches(columns=new), self.sizes))
+            self.streams |= dict.fromkeys(new, stream)
+        for name in names:
+            while name not in shelf:
+                if (decoded := next(self.streams[name], None)) is None:
+                    raise OSError(f"its column {name!r} ends early")
+                passed, rows = decoded
+                if (theirs := self.shelves.get(passed)) is not None:
+                    theirs.update(zip(rows.column_names, rows.columns, strict=True))
 
 
-class _Cursor:
-    """Cuts a stream of batches at other places than their own."""
-
-    def __init__(self, batches: Iterator[pa.RecordBatch], schema: pa.Schema):
-        self.batches, self.schema = batches, schema
-        self.held: list[pa.RecordBatch] = []
-        self.end = 0
-
-    def rows(self, start: int, size: int) -> pa.Table:
-        while self.end < start + size:
-            if (batch := next(self.batches, None)) is None:
-                raise OSError("it has fewer rows than its footer says")
-            self.held = [*self.held, batch] if self.end > start else [batch]
-            self.end += len(batch)
-        if size == 0:
-            return self.schema.empty_table()
-        table = pa.Table.from_batches(self.held)
-        table = table.slice(len(table) - (self.end - start))
-        self.held = table.slice(size).to_batches()
-        return table.slice(0, size).select(self.schema.names)
+def _recut(batches: Iterator[pa.RecordBatch], sizes: list[int]) -> Iterator[pa.Table]:
+    """The same rows in pieces of the given sizes, for as long as the batches last."""
+    held: list[pa.RecordBatch] = []
+    for size in sizes:
+        while sum(map(len, held)) < size:
+            if (batch := next(batches, None)) is None:
+                return
+            held.append(batch)
+        rows = pa.Table.from_batches(held)
+        held = rows.slice(size).to_batches()
+        yield rows.slice(0, size)
 
 
 @contextmanager

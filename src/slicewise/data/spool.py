@@ -119,5 +119,5 @@ def _parts(
 
 
 def _columns(rows: pa.Table, whole: frozenset[str], names: list[str]) -> dict[str, Column]:
-    columns = columns_of(rows.select(names))
+    columns = columns_of({name: rows[name] for name in names})
     return {name: own.astype(np.int64) if name in whole else own for name, own in columns.items()}

@@ -1,6 +1,6 @@
 """Tables that are not in memory: partitions, each read a small part at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from slicewise.data.loop import in_order, map_merge, merge
+from slicewise.data.loop import map_merge, merge, on_all_cores, progress
 from slicewise.data.names import listing
 from slicewise.data.table import Column, Kind, Part, Table, WidenedPart, join, kind_of
 from slicewise.errors import InputError
@@ -23,7 +23,7 @@ _HOLDS = {"number": "numbers", "text": "text", "date": "dates"}
 
 @dataclass(frozen=True)
 class Partition(Part):
-    """One task's rows. ``open(*inputs)`` yields them as parts, which are to be read in order.
+    """One task's rows. ``open(*inputs)`` yields them as parts, which any thread may read.
 
     `inputs` are the Dask objects that the runner must compute first, if there are any.
     """
@@ -42,7 +42,7 @@ class Partition(Part):
 
 @dataclass(frozen=True)
 class LazyPart(Part):
-    """Rows whose columns are fetched on first use. `fetch` may return more than it is asked."""
+    """Rows whose columns are fetched on first use."""
 
     fetch: Callable[[list[str]], Mapping[str, Column]]
     kinds: Mapping[str, Kind]
@@ -85,16 +85,19 @@ class StreamedTable(Table):
     resources: tuple[Any, ...] = field(default=(), repr=False)
 
     def summarise(self, function: Callable[[Part], S]) -> S:
+        if self.runner is map_merge:
+            return reduce(merge, self.each(function))
         return self.runner(partial(_summarise, function), self.parts)
 
     def each(self, function: Callable[[Part], S]) -> Iterator[S]:
-        task = partial(_summarise, partial(_listed, function))
         if self.runner is map_merge:
-            rounds: Iterable[list[S]] = in_order(task, self.parts)
-        else:
-            starts = range(0, len(self.parts), _PARTITIONS_PER_ROUND)
-            rounds = (self.runner(task, self.parts[i : i + _PARTITIONS_PER_ROUND]) for i in starts)
-        return (result for results in rounds for result in results)
+            # Here the parts are the tasks, so that even one huge partition uses every core.
+            partitions = progress.get()(self.parts, len(self.parts))
+            yield from on_all_cores(function, (p for own in partitions for p in own.parts()))
+            return
+        task = partial(_summarise, partial(_listed, function))
+        for start in range(0, len(self.parts), _PARTITIONS_PER_ROUND):
+            yield from self.runner(task, self.parts[start : start + _PARTITIONS_PER_ROUND])
 
     def by_partition(self, function: Callable[[Part], S]) -> list[S]:
         """One pass, which merges the results within each partition only."""
