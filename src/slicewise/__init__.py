@@ -9,6 +9,8 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "errors": ["InputError", "LimitError", "SlicewiseError"],
     "data.files": ["read"],
+    "data.panel": ["to_panel"],
+    "data.joining": ["join"],
     "data.scan": ["scan"],
     "data.inputs": ["choose"],
     "reduce": [

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from slicewise.data.files.options import Reading
-from slicewise.data.names import counted, find_columns
+from slicewise.data.names import counted
 from slicewise.data.where import keep_rows
 from slicewise.errors import InputError
 
@@ -65,16 +65,21 @@ def read(
     pandas.DataFrame
         ``attrs["notes"]`` says what was read and left out; every summary repeats it.
     """
+    reading = Reading(sheet, separator, decimal, header, encoding, dates, missing, text)
+    return keep_rows(read_as(path, reading), where or ())
+
+
+def read_as(path: str | os.PathLike[str], reading: Reading) -> pd.DataFrame:
+    """`read`, with its options as one record."""
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"{file} is a folder." if file.is_dir() else f"There is no file {file}.")
-    reading = Reading(sheet, separator, decimal, header, encoding, dates, missing, text)
     frame, notes = _open(file, reading)
     if frame.empty:
         raise InputError(f"{file.name} has a header but no rows of data.")
     size = f"{counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}"
     frame.attrs = {"source": file.name, "notes": (f"Read {size} from {file.name}.", *notes)}
-    return frame if where is None else keep_rows(frame, where)
+    return frame
 
 
 def _open(file: Path, reading: Reading) -> tuple[pd.DataFrame, Iterable[str]]:
@@ -123,6 +128,10 @@ def _read_typed(file: Path) -> pd.DataFrame:
         # Stata's missing text is the empty string.
         texts = [name for name in frame if pd.api.types.is_string_dtype(frame[name].dtype)]
         frame[texts] = frame[texts].replace("", None)
+        whole = [
+            name for name in frame.select_dtypes("number") if _is_whole(frame[name].to_numpy())
+        ]
+        frame = frame.astype(dict.fromkeys(whole, np.int64))
     return frame.reset_index(drop=True).rename(columns=str)
 
 
@@ -134,6 +143,6 @@ def _relabelled(frame: pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, li
         hits = frame.isin([*words, *numbers])
         frame = frame.mask(hits)
         notes.append(f"Read {counted(hits.sum().sum(), 'value')} as missing, as asked.")
-    for name in find_columns(reading.text, list(frame)):
+    for name in reading.text_columns(list(frame)):
         frame[name] = frame[name].convert_dtypes().astype("string")
     return frame, notes

@@ -1,6 +1,5 @@
 """Apply the columns' rules to a batch of cells, and keep account of what that did."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 from slicewise.data.files import cells as spelling
 from slicewise.data.files import dates
 from slicewise.data.files.cells import blanked, count
+from slicewise.data.files.labels import tidied
 from slicewise.data.files.layout import Layout
 from slicewise.data.files.options import Reading, option
 from slicewise.data.files.rules import Rule
@@ -48,10 +48,12 @@ class Account:
 
     counts: Counter[str] = field(default_factory=Counter)
     markers: set[str] = field(default_factory=set)
+    slips: set[str] = field(default_factory=set)
 
     def add(self, other: "Account") -> None:
         self.counts += other.counts
         self.markers |= other.markers
+        self.slips |= other.slips
 
     def sentences(self, rules: Mapping[str, Rule]) -> list[str]:
         counts, lines = self.counts, []
@@ -59,6 +61,8 @@ class Account:
             lines.append(f"Left out {counted(counts['empty'], 'row')} with no value at all.")
         if markers := sorted(self.markers - {""}):
             lines.append(f"Read {listing(map(repr, markers))} as missing.")
+        if self.slips:
+            lines.append(f"Read {listing(sorted(self.slips))}; --text keeps a column as typed.")
         if counts["declared"]:
             lines.append(f"Read {counted(counts['declared'], 'number')} as missing, as asked.")
         if counts["flagged"]:
@@ -109,7 +113,10 @@ def _column(name: str, cells: pa.Array, rule: Rule, account: Account) -> pa.Arra
     if pa.types.is_floating(cells.type):
         return cells
     if rule.kind == "text":
-        return _composed(blanked(pc.utf8_trim_whitespace(cells), rule.missing))
+        labels = blanked(pc.utf8_trim_whitespace(cells), rule.missing)
+        labels, slips = tidied(labels, rule.spellings)
+        account.slips.update(f"{slip!r} as {label!r} in {name}" for slip, label in slips.items())
+        return labels
     if rule.may_be_code:
         _refuse(name, cells, pc.and_(pc.starts_with(cells, "0"), _is_padded(cells)))
     if rule.plain and (numbers := _plain(cells, rule)) is not None:
@@ -161,15 +168,6 @@ def _is_padded(cells: pa.Array) -> pa.Array:
 def _refuse(name: str, cells: pa.Array, bad: pa.Array) -> None:
     if count(bad):
         raise Surprise(name, cells, pc.index(bad, True).as_py())
-
-
-def _composed(labels: pa.Array) -> pa.Array:
-    """Labels with each accented letter as one character, however the system stored it."""
-    if not pc.string_is_ascii(labels).false_count:
-        return labels
-    coded = labels.dictionary_encode()
-    words = [unicodedata.normalize("NFC", word) for word in coded.dictionary.to_pylist()]
-    return pa.array(words, pa.string()).take(coded.indices)
 
 
 def _mind_polish_zeros(batch: pa.RecordBatch, account: Account) -> pa.RecordBatch:

@@ -6,7 +6,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-TWO_WAY = "day or month first"
+TWO_WAY, SERIAL = "day or month first", "days since 1900"
+_DATE_NAME = re.compile(r"(^|[\W_])(date|datum)$", re.IGNORECASE)
 _TIME = r"([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
 _NUMERIC = re.compile(rf"\d\d?([-./])\d\d?\1(\d{{4}}|\d\d){_TIME}")
 _FORMATS = {
@@ -33,9 +34,20 @@ def date_format(values: pa.Array, order: str | None) -> str | None:
     return monthly[0] if monthly else TWO_WAY
 
 
+def are_serial(name: str, cells: pa.Array) -> bool:
+    """Whether a column of dates has lost its format in a spreadsheet, leaving 45322 and the like."""
+    if not _DATE_NAME.search(name):
+        return False
+    return not pc.match_substring_regex(cells, r"^[1-6]\d{4}(\.\d+)?$").false_count
+
+
 def to_dates(cells: pa.Array, format: str) -> pa.Array:
     """The cells as times (in UTC, if they name a zone), with null where a cell does not fit."""
-    times = pd.to_datetime(cells.to_pandas(), format=format, errors="coerce", utc=True)
+    if format == SERIAL:
+        days = pd.to_numeric(cells.to_pandas(), errors="coerce")
+        times = pd.to_datetime(days, unit="D", origin="1899-12-30", errors="coerce", utc=True)
+    else:
+        times = pd.to_datetime(cells.to_pandas(), format=format, errors="coerce", utc=True)
     return pa.array(times.dt.tz_localize(None).dt.as_unit("us"))
 
 

@@ -1,9 +1,11 @@
 """The options that settle a file which can be read in more than one way."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
+from slicewise.data.names import find_columns
 from slicewise.errors import InputError, check_choice, check_count
 
 
@@ -19,6 +21,7 @@ class Reading:
     dates: str | None = None
     missing: str | float | Iterable[str | float] = ()
     text: str | Iterable[str] = ()
+    for_several_files: bool = False
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))
@@ -42,6 +45,17 @@ class Reading:
         given = self.missing
         several = isinstance(given, Iterable) and not isinstance(given, str)
         return [str(sign).strip() for sign in (given if several else [given])]  # type: ignore[union-attr]
+
+    def text_columns(self, available: Collection[str]) -> list[str]:
+        """The columns that `text` names. Of several files, each need not have them all."""
+        if not self.for_several_files:
+            return find_columns(self.text, available)
+        items = [self.text] if isinstance(self.text, str) else list(self.text)
+        found = []
+        for name in (part for item in items for part in (item, *item.split(","))):
+            with suppress(InputError):
+                found += find_columns(name, available)
+        return found
 
 
 def option(name: str, value: object) -> str:

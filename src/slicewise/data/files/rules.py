@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from slicewise.data.files import cells as spelling
 from slicewise.data.files import dates
 from slicewise.data.files.cells import blanked, count
+from slicewise.data.files.labels import Spellings, usual_spellings
 from slicewise.data.files.layout import Layout
 from slicewise.data.files.options import Reading, option
-from slicewise.data.names import find_columns
 from slicewise.errors import InputError
 
 # Whole numbers with more digits than float64 keeps are identifiers.
@@ -38,6 +38,7 @@ class Rule:
     plain: bool = False
     may_be_code: bool = False
     date_format: str = ""
+    spellings: Spellings = ()
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def settle(
     sample: Mapping[str, pa.Array], reading: Reading, layout: Layout, separator: str, source: str
 ) -> dict[str, Rule]:
     """The rule of each column. Cells of the sample are text, with null for empty."""
-    as_text = set(find_columns(reading.text, sample))
+    as_text = set(reading.text_columns(sample))
     first = layout.names[0]
     if first in layout.nameless and len(sample[first].drop_null()):
         # A first column without a heading holds the row names of R or pandas.
@@ -64,6 +65,9 @@ def settle(
     for name, evidence in found.items():
         rules[name] = evidence.rule
         if evidence.rule.kind != "number":
+            continue
+        if dates.are_serial(name, sample[name]):
+            rules[name] = Rule("date", evidence.rule.missing, date_format=dates.SERIAL)
             continue
         decimal = reading.decimal or _decimal(evidence, totals)
         if not decimal and evidence.two_way:
@@ -151,7 +155,8 @@ def _digits_rule(digits: pa.Array, number: Rule, reading: Reading) -> Rule:
 def _other_rule(values: pa.Array, reading: Reading) -> Rule:
     format = dates.date_format(values.unique(), reading.dates)
     if format in (None, dates.TWO_WAY):
-        return replace(_text_rule(values, reading), date_format=format or "")
+        rule = _text_rule(values, reading)
+        return replace(rule, date_format=format or "", spellings=usual_spellings(values))
     return Rule("date", (*spelling.NO_NUMBER, *reading.markers), date_format=format)
 
 
