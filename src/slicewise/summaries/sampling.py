@@ -40,7 +40,14 @@ def sample(data: Dataset, size: int, seed: int) -> Block:
     if data.n_rows <= size:
         return data.collect()
     is_drawn = partial(_is_drawn, size / data.n_rows, seed)
-    return Block.join(data.summarise(lambda block: [block], only=is_drawn))
+    return Block.join(data.summarise(lambda block: _Drawn([block]), only=is_drawn))
+
+
+class _Drawn(list[Block]):
+    """Blocks, without the empty ones that a small sample of a huge table mostly consists of."""
+
+    def merge(self, other: "_Drawn") -> "_Drawn":
+        return _Drawn([*self, *filter(len, other)] if len(self[0]) else other)
 
 
 def sampled(share: float, seed: int, block: Block) -> list[Block]:

@@ -49,15 +49,19 @@ class _Known:
         )
 
 
+class _Largest(float):
+    def merge(self, other: "_Largest") -> "_Largest":
+        return max(self, other)
+
+
 class StreamedValues:
     """Order statistics in two passes, and one more for each call that reaches new ranks."""
 
     def __init__(self, data: Dataset, column: int | None):
         self._data, self._column, self._unit, self._rounds = data, column, 0.0, 0
-        drawn = self._pass(partial(_first_look, PIVOTS / max(data.n_rows, 1)))
-        count, largest, pivots = drawn[0], max(drawn[1]), np.concatenate(drawn[2])
+        count, largest, drawn = self._pass(partial(_first_look, PIVOTS / max(data.n_rows, 1)))
         self._unit = weight_unit(count, largest)
-        values = np.concatenate([[-np.inf], np.unique(pivots), [np.inf]])
+        values = np.unique([-np.inf, *drawn, np.inf])
         self._known = self._coarse = _Known(values, *self._pass(partial(_count, values)))
 
     @property
@@ -96,7 +100,7 @@ class StreamedValues:
         # Each round needs its own seed: the rows that the last one drew are pivots already.
         self._rounds += 1
         draw = partial(_draw, known.values[gaps], known.values[gaps + 1], share, self._rounds)
-        pivots = np.unique(np.concatenate(self._pass(draw)))
+        pivots = np.unique(self._pass(draw))
         self._known = known.adding(pivots, *self._pass(partial(_count, pivots)))
 
     def _with_neighbours(self, gaps: Ints) -> Ints:
@@ -139,9 +143,9 @@ def _on_block(function: Callable[..., Any], column: int | None, unit: float, blo
 
 def _first_look(
     share: float, values: Floats, weights: Floats | None, rows: Ints
-) -> tuple[int, list[float], list[Floats]]:
+) -> tuple[int, _Largest, list[float]]:
     largest = 1.0 if weights is None else float(weights.max(initial=0))
-    return len(values), [largest], [values[uniform_hash(rows, 0) < share]]
+    return len(values), _Largest(largest), values[uniform_hash(rows, 0) < share].tolist()
 
 
 def _count(
@@ -171,9 +175,9 @@ def _draw(
     values: Floats,
     weights: Floats | None,
     rows: Ints,
-) -> list[Floats]:
+) -> list[float]:
     drawn = values[uniform_hash(rows, seed) < share]
-    return [drawn[_inside(lows, highs, drawn)]]
+    return drawn[_inside(lows, highs, drawn)].tolist()
 
 
 def _gather(
@@ -181,7 +185,6 @@ def _gather(
 ) -> list[Floats]:
     if weights is None:
         values = np.sort(values)  # Sorting and then searching beats searching in random order.
-    inside = _inside(lows, highs, values)
-    return [
-        np.array([values[inside], np.ones(inside.sum()) if weights is None else weights[inside]])
-    ]
+    inside = np.flatnonzero(_inside(lows, highs, values))
+    own = np.ones(len(inside)) if weights is None else weights[inside]
+    return [np.array([values[inside], own])] if len(inside) else []
