@@ -3,8 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from slicewise.arrays import Bools, Floats
+
+_ITEMS = (
+    "flights hotels car_hire museums paint timber tools plumbers electricity gas water phone "
+    "books shoes toys pets dentist cinema flowers bicycles"
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,17 @@ def spending_factors(
     mask = rng.permutation(n_rows) < round(outlying * n_rows)
     x[mask, 8:12] = size * rng.lognormal(0, 0.25, (mask.sum(), 4))
     return Planted(x, _directions(n_columns)[:2], mask)
+
+
+def budgets(n_rows: int = 1000, random_state: int = 0) -> pd.DataFrame:
+    """Simulated spending of households on 20 items, in which most cells are 0.
+
+    Some households travel and some renovate. In 3% of the records, four bills are far too large.
+    """
+    planted = spending_factors(np.random.default_rng(random_state), n_rows, outlying=0.03)
+    frame = pd.DataFrame((100 * planted.x).round(2), columns=_ITEMS.split())
+    frame.insert(0, "household", [f"H{number + 1:04}" for number in range(n_rows)])
+    return frame
 
 
 def _directions(n_columns: int) -> Floats:

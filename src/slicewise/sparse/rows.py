@@ -7,7 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from slicewise.arrays import Floats, Ints
-from slicewise.summaries.moments import Moments, rows_by_group, take_rows
+from slicewise.data.dataset import Dataset
+from slicewise.errors import InputError
+from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments, rows_by_group, take_rows
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,23 @@ def joint_moments(
             found = Moments.of(np.column_stack([taken, y[rows]]), weights=own)
             means[group], scatters[group] = found.means[0], found.scatters[0]
     return Moments(counts, means, scatters)
+
+
+def prefers_rows(data: Dataset, n_groups: int = 1) -> bool:
+    """Whether a table is so wide that its rows serve better than its cross-products."""
+    width = len(data.feature_names)
+    if 8 * n_groups * (width + 1) ** 2 > MAX_SUMMARY_BYTES:
+        return True
+    if sparse.issparse(getattr(data.table.parts[0], "values", None)):
+        return width > 300 and (width > 1_000 or 4 * n_groups * width > data.n_rows)
+    return width > max(data.n_rows, 100)
+
+
+def check_rows(n_rows: int, total_weight: float) -> None:
+    if n_rows < 2:
+        raise InputError("The table has 1 sample (complete row), and a fit needs at least 2.")
+    if not total_weight:
+        raise InputError("All sample weights are zero.")
 
 
 def deviations(mean: Floats, variances: Floats) -> Floats:

@@ -1,0 +1,269 @@
+"""Sparse and robust principal components as an estimator."""
+
+import warnings
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from slicewise.arrays import Floats
+from slicewise.data.dataset import Block, Dataset
+from slicewise.data.prepare import prepare
+from slicewise.errors import InputError, check_choice, check_count
+from slicewise.estimator import TableEstimator
+from slicewise.findings import Findings
+from slicewise.sparse.ascent import MAX_STEPS
+from slicewise.sparse.batches import History
+from slicewise.sparse.covariance import count_components, leading
+from slicewise.sparse.describe_components import component_findings
+from slicewise.sparse.outliers import OutlierMap, map_rows
+from slicewise.sparse.robust import RULES, RowRule, fit_row_rule
+from slicewise.sparse.rows import check_rows, deviations, reciprocal
+from slicewise.sparse.scotlass import check_bounds, sparse_loadings
+from slicewise.sparse.spread import Spread, rule_sample
+from slicewise.summaries.sampling import seed_from
+
+
+class SparseComponents(TransformerMixin, TableEstimator):
+    """Principal components that each rest on a few columns (SCoTLASS), optionally robust.
+
+    Each component maximises the variance of its scores over unit vectors whose absolute loadings
+    add up to at most `bound`, once the earlier components are regressed out. The first of each
+    component's largest loadings is positive. Text columns are left out.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default "auto"
+        "auto" counts the eigenvalues of the correlation matrix that exceed those of pure noise,
+        from 1 to 8.
+    bound : float, list of float or "auto", default "auto"
+        From 1 (one column) to √p (ordinary components); s equal loadings need √s. "auto" chooses
+        for each component by BIC, never denser than 95% of the ordinary variance needs.
+    robust : bool, default False
+        Find outlying rows, and fit the components without them.
+    rule : {"auto", "distance", "size"}, default "auto"
+        How outlying rows are found: by their distance from the bulk, or by the size of their
+        non-zero cells. "auto" takes "size" where columns are mostly tied or are skewed.
+    standardize : bool, default True
+        Use the correlation matrix, or else the covariance matrix.
+    max_iter : int, default 5_000
+        The most steps for one component.
+    random_state : int, default 0
+        Seeds the samples of a robust fit to a long table.
+
+    Attributes
+    ----------
+    components_ : array of shape (k, p)
+        Scores are ``(x - mean_) / scale_ @ components_.T``.
+    mean_, scale_ : arrays of shape (p,)
+    explained_variance_, explained_variance_ratio_ : arrays of shape (k,)
+        Adjusted variances: what each component adds to those before it, with divisor n.
+    ordinary_variance_ratio_ : array of shape (k,)
+        The shares of ordinary principal components, for comparison.
+    bounds_ : array of shape (k,)
+    n_components_ : int
+    converged_ : bool
+    rule_, rule_reason_ : str or None
+        The rule of a robust fit, and why it was used.
+    n_outliers_ : int
+        The number of rows dropped by the rule.
+    outliers_ : DataFrame or None
+        The dropped rows, worst first, at most 1,000. `outlier_map` judges any rows.
+    outlier_map_ : DataFrame or None
+        The points of the map: all rows up to 5,000, beyond that a sample and `outliers_`.
+    score_cutoff_, orthogonal_cutoff_ : float or None
+        The lines of the map.
+    """
+
+    not_exported = ("outlier_map_",)
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        bound: Any = "auto",
+        robust: bool = False,
+        *,
+        rule: str = "auto",
+        standardize: bool = True,
+        max_iter: int = MAX_STEPS,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.bound = bound
+        self.robust = robust
+        self.rule = rule
+        self.standardize = standardize
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit a table or a matrix. `y` is ignored; `sample_weight` is a vector or a column's name.
+
+        Whole-number weights count as repeated rows, and others as sampling weights.
+        """
+        count, seed = self._count(), seed_from(self.random_state)
+        data = prepare(X, None, sample_weight, dummies=False, accept_sparse=True)
+        _check_width(count, data)
+        if not self.robust:
+            return self._solve(data, Spread.of(data), count)
+        sample = rule_sample(data, seed)
+        rule = fit_row_rule(sample, count, self.rule)
+        spread = Spread.of(data.mapped(partial(_kept, rule)))
+        return self._solve(data, spread, count, _Robust(rule, sample, seed))
+
+    @available_if(lambda model: not model.robust)
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of rows; the result is that of one fit to all rows so far.
+
+        The first batch decides which columns are used. A robust model has no such method.
+        """
+        count, history = self._count(), getattr(self, "_history", None)
+        if history is not None:
+            data, moments = history.joined_by(X, None, sample_weight, type(self).__name__)
+            return self._solve(data, Spread.from_moments(data, (moments, self._weights)), count)
+        if hasattr(self, "components_"):
+            raise InputError(
+                "partial_fit cannot continue a robust fit, or one to a very wide table. Start a "
+                "new model, and give it every batch by partial_fit."
+            )
+        data = prepare(X, None, sample_weight, dummies=False, accept_sparse=True)
+        _check_width(count, data)
+        return self._solve(data, Spread.from_moments(data), count)
+
+    def transform(self, X: Any) -> Floats:
+        """The scores of each row; NaN for a row that lacks a value."""
+        return self._apply(self._scores, X)
+
+    def inverse_transform(self, X: Any) -> Floats:
+        """The points in the components' subspace that have the scores `X`."""
+        check_is_fitted(self)
+        scores = np.asarray(X, dtype=float)
+        if scores.shape[1:] != (self.n_components_,):
+            raise InputError(
+                f"The scores need {self.n_components_} columns; their shape is {scores.shape}."
+            )
+        return self.mean_ + scores @ np.linalg.pinv(self.components_).T * self.scale_
+
+    def outlier_map(self, X: Any) -> pd.DataFrame:
+        """For each row of `X`: whether the rule drops it, its two distances, and its kind."""
+        check_is_fitted(self)
+        if self._map is None:
+            raise InputError("The outlier map needs a fit with robust=True.")
+        measures = self._apply(self._map.measure, X)
+        return self._map.frame(np.arange(len(measures)), measures)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of the scores: component1, component2 and so on."""
+        check_is_fitted(self)
+        return np.array([f"component{j + 1}" for j in range(self.n_components_)], dtype=object)
+
+    def summary(self) -> Findings:
+        """The components and the rows left out, in words and tables."""
+        check_is_fitted(self)
+        return component_findings(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _count(self) -> int | None:
+        """Check the parameters, and give the number of components if they state it."""
+        check_choice("robust", self.robust, (True, False))
+        check_choice("standardize", self.standardize, (True, False))
+        check_choice("rule", self.rule, RULES)
+        check_count("max_iter", self.max_iter)
+        if self.rule != "auto" and not self.robust:
+            raise InputError(f"The rule {self.rule!r} applies only to a robust fit.")
+        count: Any = self.n_components
+        if count == "auto":
+            count = len(self.bound) if np.ndim(self.bound) else None
+        if count is not None or self.n_components is None:
+            check_count("n_components, unless 'auto',", count)
+        check_bounds(self.bound, count or 1)
+        return count
+
+    def _solve(
+        self, data: Dataset, spread: Spread, count: int | None, robust: "_Robust | None" = None
+    ) -> Self:
+        check_rows(data.n_rows, spread.n_effective)
+        sizes = deviations(spread.mean, spread.covariance.diagonal)
+        factors = reciprocal(sizes) if self.standardize else (sizes > 0) * 1.0
+        covariance = spread.covariance.rescaled(factors)
+        count = count or count_components(covariance, spread.n_effective)
+        found = sparse_loadings(
+            covariance, count, self.bound, n_rows=spread.n_effective, max_steps=self.max_iter
+        )
+        self._remember(data)
+        self._weights, self._history = spread.weights, None
+        if spread.moments is not None and robust is None:
+            self._history = History.of(data, spread.moments)
+        self.components_, self.n_components_ = found.components, len(found.components)
+        self.mean_ = spread.mean
+        self.scale_ = np.where(sizes > 0, sizes, 1.0) if self.standardize else np.ones(len(sizes))
+        self.explained_variance_ = found.variances
+        self.explained_variance_ratio_ = found.variances / found.total
+        self.ordinary_variance_ratio_ = leading(covariance, self.n_components_)[0] / found.total
+        self.bounds_, self.converged_ = found.bounds, bool(found.converged.all())
+        reason = "constant in the rows kept" if robust else "constant"
+        constant = {data.feature_names[j]: reason for j in np.flatnonzero(sizes == 0)}
+        self.data_notes_ = data.notes.leaving_out(constant)
+        if self.n_components_ < count:
+            self.data_notes_ = self.data_notes_.remarking(
+                f"No variance is left after {self.n_components_} of the {count} components."
+            )
+        self._map = robust and OutlierMap.of(
+            robust.rule, spread.mean, factors, found.components, covariance, robust.sample
+        )
+        self._describe_outliers(data, robust)
+        if not self.converged_:
+            message = "The components stopped short of convergence. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _describe_outliers(self, data: Dataset, robust: "_Robust | None") -> None:
+        self.n_outliers_, self.outlier_map_, self.outliers_ = 0, None, None
+        self.rule_ = robust and robust.rule.name
+        self.rule_reason_ = robust and robust.rule.reason
+        self.score_cutoff_ = self._map and self._map.score_cutoff
+        self.orthogonal_cutoff_ = self._map and self._map.orthogonal_cutoff
+        if robust is None or self._map is None:
+            return
+        self.n_outliers_, self.outlier_map_, self.outliers_ = map_rows(data, self._map, robust.seed)
+        if (size := robust.sample.shape[0]) < data.n_rows:
+            self.data_notes_ = self.data_notes_.remarking(
+                f"The cut-offs for outlying rows come from {size:,} of the rows, and were applied "
+                "to all."
+            )
+
+    def _scores(self, x: Any) -> Floats:
+        weights = (self.components_ / self.scale_).T
+        if sparse.issparse(x):
+            return x @ weights - self.mean_ @ weights
+        used = np.flatnonzero(weights.any(axis=1))
+        return (x[:, used] - self.mean_[used]) @ weights[used]
+
+
+@dataclass(frozen=True)
+class _Robust:
+    rule: RowRule
+    sample: Any
+    seed: int
+
+
+def _kept(rule: RowRule, block: Block) -> Block:
+    return block.take(np.flatnonzero(rule.keeps(block.x)))
+
+
+def _check_width(count: int | None, data: Dataset) -> None:
+    if count and count > (width := len(data.feature_names)):
+        raise InputError(
+            f"n_components is {count}, but there are only {width} columns (n_features = {width})."
+        )

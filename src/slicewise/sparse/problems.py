@@ -1,0 +1,218 @@
+"""One set of rows as a standardised least-squares problem, for scikit-learn's solvers.
+
+With the response scaled to variance 1, G the predictors' covariance and c their covariance
+with the response, the objective is zᵀGz/2 − cᵀz + λ(α‖z‖₁ + (1 − α)‖z‖²/2).
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sklearn  # Its solvers load on first use, so that sparse components need not wait for them.
+from scipy import linalg, sparse
+
+from slicewise.arrays import Bools, Floats
+from slicewise.errors import InputError
+from slicewise.sparse.rows import Centred, dense, deviations, reciprocal
+from slicewise.summaries.moments import Moments
+
+# Least angle regression takes a step per column that enters; ridge, one eigendecomposition.
+_MOST_ROWS_FOR_ANGLES, _MOST_ROWS_FOR_KERNEL = 400, 3_000
+_FEW_COLUMNS = 25
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Means and deviations. `factors` turn z into coefficients, and are 0 for unused columns."""
+
+    mean: Floats
+    spread: Floats
+    factors: Floats
+    y_mean: float
+    y_spread: float
+
+    @classmethod
+    def of(cls, means: Floats, variances: Floats, usable: Any, standardize: bool) -> "Scaling":
+        """From the moments of the predictors and then the response."""
+        if not np.isfinite(variances).all():
+            raise InputError("Some values are too large to square. Give them in larger units.")
+        spread = deviations(means, variances)
+        factors = reciprocal(spread[:-1]) if standardize else (spread[:-1] > 0) * 1.0
+        return cls(means[:-1], spread[:-1], factors * usable, float(means[-1]), float(spread[-1]))
+
+    @property
+    def y_scale(self) -> float:
+        return self.y_spread or 1.0
+
+
+class Problem(ABC):
+    """Vectors z are passed and returned as rows, one for each penalty."""
+
+    scaling: Scaling
+    cross: Floats
+
+    @abstractmethod
+    def times(self, vectors: Floats) -> Floats:
+        """The product of each vector with G."""
+
+    @abstractmethod
+    def ridge(self, penalties: Floats) -> Floats | None:
+        """The exact solutions for α = 0, or None if the problem is too large for that."""
+
+    @abstractmethod
+    def knots(self, smallest: float, gain: float) -> tuple[Floats, Floats]:
+        """The lasso's corners down to `smallest`, with the response multiplied by `gain`."""
+
+    @abstractmethod
+    def descend(self, penalties: Floats, **options: Any) -> tuple[Floats, Floats]:
+        """Coordinate descent's solutions and their duality gaps."""
+
+    @property
+    @abstractmethod
+    def suits_angles(self) -> bool:
+        """Whether least angle regression finds the lasso's path sooner than coordinate descent."""
+
+    @abstractmethod
+    def is_quick(self, l1_ratio: float) -> bool:
+        """Whether a whole path costs little more than its sparse end."""
+
+
+class MomentProblem(Problem):
+    """From the moments of the predictors and then the response."""
+
+    def __init__(self, moments: Moments, usable: Bools | bool, standardize: bool) -> None:
+        covariance = moments.covariance
+        self.scaling = Scaling.of(moments.mean, covariance.diagonal(), usable, standardize)
+        factors = self.scaling.factors
+        self.gram = covariance[:-1, :-1] * factors * factors[:, None]
+        self.cross = covariance[-1, :-1] * factors * reciprocal(np.array(self.scaling.y_spread))
+
+    def times(self, vectors: Floats) -> Floats:
+        return vectors @ self.gram
+
+    def ridge(self, penalties: Floats) -> Floats:
+        return _ridge(*self._spectrum, self.cross, penalties) * (self.scaling.factors > 0)
+
+    def knots(self, smallest: float, gain: float) -> tuple[Floats, Floats]:
+        options = _angle_options(smallest * gain, len(self.cross))
+        return sklearn.linear_model.lars_path_gram(
+            self.cross * gain, self.gram, n_samples=1, **options
+        )[::2]
+
+    def descend(self, penalties: Floats, **options: Any) -> tuple[Floats, Floats]:
+        # Given G and c, the solver reads only the number of rows and the response's length.
+        _, vectors, gaps = sklearn.linear_model.enet_path(
+            np.zeros((1, len(self.cross))),
+            np.ones(1),
+            alphas=penalties,
+            precompute=self.gram,
+            Xy=self.cross,
+            check_input=False,
+            **options,
+        )
+        return vectors.T, gaps
+
+    @property
+    def suits_angles(self) -> bool:
+        return len(self.cross) <= _FEW_COLUMNS or not self._is_well_conditioned
+
+    def is_quick(self, l1_ratio: float) -> bool:
+        return l1_ratio in (0, 1) or len(self.cross) <= _FEW_COLUMNS or self._is_well_conditioned
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats]:
+        return np.linalg.eigh(self.gram)
+
+    @cached_property
+    def _is_well_conditioned(self) -> bool:
+        """Whether the correlation matrix has no eigenvalue below 0.02."""
+        lowered, variances = self.gram.copy(), self.gram.diagonal()
+        np.fill_diagonal(lowered, np.where(variances > 0, 0.98 * variances, 1))
+        return bool(linalg.lapack.dpotrf(lowered.T, overwrite_a=True, clean=False)[1] == 0)
+
+
+class RowProblem(Problem):
+    """From dense or sparse rows, for tables whose cross-products would be larger than they are."""
+
+    def __init__(
+        self, x: Any, y: Floats, weights: Floats | None, usable: Bools | bool, standardize: bool
+    ) -> None:
+        rows, response = Centred.of(x, weights), Centred.of(y[:, None], weights)
+        means = np.append(rows.mean, response.mean)
+        variances = np.append(rows.variances(), response.variances())
+        self.scaling = Scaling.of(means, variances, usable, standardize)
+        self.rows = rows.times(self.scaling.factors)
+        self.y = response.values[:, 0] * reciprocal(np.array(self.scaling.y_spread))
+        self.cross = self.rows.covariances(self.y[:, None])[0]
+
+    def times(self, vectors: Floats) -> Floats:
+        return self.rows.covariances(self.rows.project(vectors))
+
+    def ridge(self, penalties: Floats) -> Floats | None:
+        if len(self.y) > _MOST_ROWS_FOR_KERNEL:
+            return None
+        roots = np.sqrt(self.rows.shares)
+        duals = _ridge(*self._spectrum, roots * self.y, penalties)
+        duals -= np.outer(duals @ roots, roots)
+        return (duals * roots) @ self.rows.values
+
+    def knots(self, smallest: float, gain: float) -> tuple[Floats, Floats]:
+        x, y = self._dense_rows
+        return sklearn.linear_model.lars_path(
+            x, y * gain, **_angle_options(smallest * gain, len(y))
+        )[::2]
+
+    def descend(self, penalties: Floats, **options: Any) -> tuple[Floats, Floats]:
+        if sparse.issparse(self.rows.values):
+            x, y = self._sparse_columns, self.y
+            options |= {"X_offset": self.rows.offset, "X_scale": 1.0}
+            if np.ptp(self.rows.shares):
+                options["sample_weight"] = self.rows.shares * len(y)
+        else:
+            x, y = self._dense_rows
+        _, vectors, gaps = sklearn.linear_model.enet_path(
+            x, y, alphas=penalties, precompute=False, check_input=False, **options
+        )
+        return vectors.T, gaps
+
+    @property
+    def suits_angles(self) -> bool:
+        return len(self.y) <= _MOST_ROWS_FOR_ANGLES and not sparse.issparse(self.rows.values)
+
+    def is_quick(self, l1_ratio: float) -> bool:
+        if l1_ratio == 0:
+            return len(self.y) <= _MOST_ROWS_FOR_KERNEL
+        return l1_ratio == 1 and self.suits_angles
+
+    @cached_property
+    def _dense_rows(self) -> tuple[Floats, Floats]:
+        roots = np.sqrt(self.rows.shares * len(self.y))
+        return np.multiply(self.rows.values, roots[:, None], order="F"), self.y * roots
+
+    @cached_property
+    def _sparse_columns(self) -> Any:
+        columns = sparse.csc_array(self.rows.values)
+        columns.indices, columns.indptr = sparse.safely_cast_index_arrays(columns)
+        return columns
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats]:
+        """Of the products of rows with rows; centring the rows projects out the weights' roots."""
+        weighted, roots = self.rows.weighted(), np.sqrt(self.rows.shares)
+        kernel = dense(weighted @ weighted.T)
+        kernel -= np.outer(kernel @ roots, roots)
+        kernel -= np.outer(roots, roots @ kernel)
+        return np.linalg.eigh(kernel)
+
+
+def _ridge(values: Floats, vectors: Floats, target: Floats, penalties: Floats) -> Floats:
+    """(A + λI)⁻¹ `target` from A's spectrum. At λ = 0 this is the shortest solution."""
+    real = values > len(values) * np.finfo(float).eps * values[-1]
+    values, vectors = values[real], vectors[:, real]
+    return (target @ vectors / (values + penalties[:, None])) @ vectors.T
+
+
+def _angle_options(smallest: float, rank: int) -> dict[str, Any]:
+    return {"method": "lasso", "alpha_min": smallest, "max_iter": 4 * rank + 20}
