@@ -14,8 +14,8 @@ from statsmodels.regression.dimred import SlicedInverseReg
 
 from benchmarks.speed import Race, command, script
 from slicewise import SIR, scan
-from slicewise.data.cluster import local_cluster
 from slicewise.data.loop import map_merge
+from slicewise.data.streaming.cluster import local_cluster
 
 ROWS, COLUMNS = 5_000_000, 20
 PEER = "pandas + statsmodels"

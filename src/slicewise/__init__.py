@@ -11,7 +11,7 @@ _PUBLIC = {
     "data.files": ["read"],
     "data.panel": ["to_panel"],
     "data.joining": ["join"],
-    "data.scan": ["scan"],
+    "data.streaming.scan": ["scan"],
     "data.inputs": ["choose"],
     "reduce": [
         "SIR",

@@ -1,6 +1,6 @@
 import pytest
 
-from slicewise.data.cluster import local_cluster
+from slicewise.data.streaming.cluster import local_cluster
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import slicewise as sw
 from slicewise.data import table
-from slicewise.data.combining import with_columns
+from slicewise.data.streaming.combining import with_columns
 from slicewise.report.json import to_json
 from slicewise.summaries import order
 

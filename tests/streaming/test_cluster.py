@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from slicewise import InputError, scan
-from slicewise.data.cluster import connect
 from slicewise.data.loop import progress
 from slicewise.data.prepare import prepare
+from slicewise.data.streaming.cluster import connect
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_options_are_checked():
 
 
 def test_an_address_without_a_scheduler_is_named(monkeypatch):
-    monkeypatch.setattr("slicewise.data.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("slicewise.data.streaming.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Dask scheduler answers at 127"):

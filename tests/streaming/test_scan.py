@@ -12,12 +12,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from slicewise import InputError, LimitError, read, scan
-from slicewise.data import parquet, spool, table
-from slicewise.data import scan as scanning
+from slicewise.data import table
 from slicewise.data.apply import apply_to_rows
 from slicewise.data.files import chunks, parsers
 from slicewise.data.inputs import as_table
 from slicewise.data.prepare import prepare
+from slicewise.data.streaming import parquet, spool
+from slicewise.data.streaming import scan as scanning
 
 
 @pytest.fixture(autouse=True)

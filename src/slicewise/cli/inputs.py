@@ -81,8 +81,8 @@ class Input:
 
     def open(self) -> "Table":
         """The table: streamed if it is large, in many files or on a cluster; else in memory."""
-        from slicewise.data.cluster import connect
-        from slicewise.data.scan import scan, should_stream
+        from slicewise.data.streaming.cluster import connect
+        from slicewise.data.streaming.scan import scan, should_stream
 
         self._check()
         reshaped = self.panel or self.join

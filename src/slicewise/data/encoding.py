@@ -52,6 +52,9 @@ class Term:
     def codes(self, column: Column) -> Ints:
         """Each row's position among the levels; −1 if it is missing or not among them."""
         if kind_of(column) == "text":
+            if len(column.categories) > len(column):  # A part of a frame has all of its categories.
+                found = self._index.get_indexer(column.categories[column.codes])
+                return np.where(column.codes < 0, -1, found)
             return np.append(self._index.get_indexer(column.categories), -1)[column.codes]
         return self._index.get_indexer(column)
 
@@ -66,7 +69,9 @@ class Term:
 
     @cached_property
     def _index(self) -> pd.Index:
-        return pd.Index(self.levels)
+        index = pd.Index(self.levels)
+        index.get_indexer(index[:1])  # Builds its hash table, which threads must not race to do.
+        return index
 
 
 @dataclass(frozen=True)

@@ -24,13 +24,13 @@ def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
         return data
     if isinstance(data, str | os.PathLike):
         from slicewise.data.files import read
-        from slicewise.data.scan import scan, should_stream
+        from slicewise.data.streaming.scan import scan, should_stream
 
         if should_stream(data):
             return scan(data)
         data = read(data)
     if is_dask(data):
-        from slicewise.data.dask_inputs import dask_table
+        from slicewise.data.streaming.dask_inputs import dask_table
 
         return dask_table(data, accept_sparse=accept_sparse)
     if sparse.issparse(data):

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.data.combining import side_by_side
 from slicewise.data.dataset import Dataset, Layout
 from slicewise.data.encoding import Encoding, Term, not_finite
 from slicewise.data.inputs import as_table, as_vector, is_dask
 from slicewise.data.names import find_column, listing
 from slicewise.data.notes import DataNotes
 from slicewise.data.screening import Screened, is_near_unique, refuse_numbers_as_text, screen
-from slicewise.data.streamed import StreamedTable
+from slicewise.data.streaming.combining import side_by_side
+from slicewise.data.streaming.partitions import StreamedTable
 from slicewise.data.survey import Survey, is_missing, survey
 from slicewise.data.table import Part, Table
 from slicewise.errors import InputError
@@ -92,7 +92,7 @@ def _attach(table: Table, data: Any, given: Mapping[str, Any]) -> tuple[Table, d
                 name += "'"
             roles[role] = name
             if isinstance(table, StreamedTable) and _pairs_on_dask(data, value):
-                from slicewise.data.dask_inputs import dask_vector
+                from slicewise.data.streaming.dask_inputs import dask_vector
 
                 table = side_by_side(table, dask_vector(value, name), role)
             else:

@@ -1,7 +1,7 @@
 """A first look at a table: what is missing, and which categories occur."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -28,19 +28,24 @@ class Survey:
     seen: Mapping[str, pd.Index]
     ordered: Mapping[str, pd.Index]
     unbounded: frozenset[str]
+    settled: Mapping[str, int] = field(default_factory=dict)
 
     def merge(self, other: "Survey") -> "Survey":
-        seen = {
-            name: values
-            if len(values) > MAX_LEVELS and name not in self.unbounded
-            else values.union(other.seen[name], sort=False)
-            for name, values in self.seen.items()
-        }
+        seen, settled = dict(self.seen), dict(self.settled)
+        for name, values in self.seen.items():
+            if name in self.unbounded:
+                # Dropping repeats only when the values have doubled keeps the total work linear.
+                seen[name] = values.append(other.seen[name])
+                if len(seen[name]) > 2 * settled.get(name, 0):
+                    seen[name] = seen[name].unique()
+                    settled[name] = len(seen[name])
+            elif len(values) <= MAX_LEVELS:
+                seen[name] = values.union(other.seen[name], sort=False)
         missing = {name: count + other.missing[name] for name, count in self.missing.items()}
         ordered = {**other.ordered, **self.ordered}
         for name in self.ordered.keys() & other.ordered.keys():
             ordered[name] = _declared(self.ordered[name], other.ordered[name])
-        return Survey(self.n_rows + other.n_rows, missing, seen, ordered, self.unbounded)
+        return Survey(self.n_rows + other.n_rows, missing, seen, ordered, self.unbounded, settled)
 
     def levels(self, name: str) -> tuple[Any, ...]:
         seen, declared = self.seen[name], self.ordered.get(name)
@@ -57,7 +62,8 @@ def survey(
 
     The values of `labels` are all kept, whatever their kind and number. Infinities are refused.
     """
-    return table.summarise(partial(_survey_part, names, frozenset(labels), complete))
+    found = table.summarise(partial(_survey_part, names, frozenset(labels), complete))
+    return replace(found, seen={name: values.unique() for name, values in found.seen.items()})
 
 
 def is_missing(column: Column) -> Bools:
@@ -89,9 +95,8 @@ def _survey_part(
 
 def _values_in(column: pd.Categorical, *, every: bool) -> pd.Index:
     """The values that occur; of too many, unless `every` is set, an even sample of too many."""
-    occurs = np.zeros(len(column.categories) + 1, dtype=bool)
-    occurs[column.codes] = True
-    codes = np.flatnonzero(occurs[:-1])
+    codes = pd.unique(column.codes)
+    codes = codes[codes >= 0]
     return column.categories[codes if every else codes[:: max(len(codes) // (MAX_LEVELS + 1), 1)]]
 
 

@@ -13,8 +13,8 @@ from weakref import WeakValueDictionary
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from slicewise.data.arrow import columns_of, kind_of_type
-from slicewise.data.streamed import LazyPart, Partition, SeenKinds, data_row
+from slicewise.data.streaming.arrow import columns_of, kind_of_type
+from slicewise.data.streaming.partitions import LazyPart, Partition, SeenKinds, data_row
 from slicewise.data.table import CELLS_PER_PART, Column, Kind, Part, spans
 from slicewise.errors import InputError
 

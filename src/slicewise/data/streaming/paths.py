@@ -13,7 +13,7 @@ import pandas as pd
 
 from slicewise.data.files import PARQUET, STATA, WORKBOOKS
 from slicewise.data.inputs import as_column
-from slicewise.data.parquet import ParquetSource
+from slicewise.data.streaming.parquet import ParquetSource
 from slicewise.data.table import Column
 from slicewise.errors import InputError
 

@@ -12,7 +12,7 @@ from slicewise.data.loop import merge, progress, single_threaded_blas
 from slicewise.errors import InputError, check_count
 
 if TYPE_CHECKING:
-    from slicewise.data.streamed import Partition
+    from slicewise.data.streaming.partitions import Partition
 
 S = TypeVar("S")
 _FAN_IN = 8

@@ -11,7 +11,7 @@ import numpy as np
 
 from slicewise.arrays import Bools
 from slicewise.data.loop import map_merge
-from slicewise.data.streamed import LazyPart, Partition, StreamedTable
+from slicewise.data.streaming.partitions import LazyPart, Partition, StreamedTable
 from slicewise.data.table import Column, Kind, Part, TakenPart, join
 from slicewise.errors import InputError
 

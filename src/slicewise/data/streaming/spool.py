@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from slicewise.data.arrow import columns_of, kind_of_type
 from slicewise.data.files.delimited import convert_text
 from slicewise.data.files.options import Reading
-from slicewise.data.streamed import LazyPart, Partition, SeenKinds, data_row
+from slicewise.data.streaming.arrow import columns_of, kind_of_type
+from slicewise.data.streaming.partitions import LazyPart, Partition, SeenKinds, data_row
 from slicewise.data.table import CELLS_PER_PART, Column, Kind, Part, spans
 from slicewise.errors import InputError
 

@@ -10,9 +10,15 @@ import dask
 import numpy as np
 import pandas as pd
 
-from slicewise.data.cluster import DaskRunner
 from slicewise.data.inputs import as_column, as_table, column_names
-from slicewise.data.streamed import LazyPart, Partition, SeenKinds, StreamedTable, common_kinds
+from slicewise.data.streaming.cluster import DaskRunner
+from slicewise.data.streaming.partitions import (
+    LazyPart,
+    Partition,
+    SeenKinds,
+    StreamedTable,
+    common_kinds,
+)
 from slicewise.data.table import Column, Kind, Part, kind_of, spans
 from slicewise.errors import InputError
 

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.data.cluster import DaskRunner
-from slicewise.data.combining import keep_rows, with_columns
 from slicewise.data.files.options import Reading
 from slicewise.data.inputs import as_column
 from slicewise.data.names import counted, find_columns
-from slicewise.data.parquet import ParquetSource
-from slicewise.data.paths import (
+from slicewise.data.streaming.cluster import DaskRunner
+from slicewise.data.streaming.combining import keep_rows, with_columns
+from slicewise.data.streaming.parquet import ParquetSource
+from slicewise.data.streaming.partitions import Partition, SeenKinds, StreamedTable, common_kinds
+from slicewise.data.streaming.paths import (
     Paths,
     find_files,
     folder_columns,
@@ -25,7 +26,6 @@ from slicewise.data.paths import (
     is_pattern,
     is_streamable,
 )
-from slicewise.data.streamed import Partition, SeenKinds, StreamedTable, common_kinds
 from slicewise.data.table import Column, Kind, Part, Table, kind_of
 from slicewise.data.where import condition
 from slicewise.errors import InputError
@@ -119,7 +119,10 @@ def _scan_parquet(files: list[Path], names: list[str], reading: Reading) -> Stre
 
 
 def _scan_text(files: list[Path], names: list[str], reading: Reading) -> StreamedTable:
-    from slicewise.data.spool import Scratch, SpooledText  # The CSV parsers are slow to import.
+    from slicewise.data.streaming.spool import (  # The CSV parsers are slow to import.
+        Scratch,
+        SpooledText,
+    )
 
     scratch = Scratch()
 

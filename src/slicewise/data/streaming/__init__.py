@@ -1,0 +1,1 @@
+"""Tables that are not in memory: large files, sets of files and Dask collections."""
