@@ -100,12 +100,13 @@ class Overdispersed:
         variance = Information(design, weights * fit).variance()
         leverage = _leverage(variance, weights * fit)
 
-        falls = _falls(counts / inflation, expected / inflation, variance, kept)
-        predicted = np.maximum((expected - leverage * counts) / (1 - leverage), 1e-3 * expected)
-        log_variance = np.log1p(a / predicted + b)
-        above = np.log(counts / predicted + 1e-300) + log_variance / 2
-        lognormal = above**2 / (log_variance + np.minimum(variance / (1 - leverage), 1))
-        squares = np.where(counts > expected, np.minimum(falls, lognormal), falls) * design.live
+        squares = _falls(counts / inflation, expected / inflation, variance, kept) * design.live
+        high = (counts > expected) & (squares > 1)
+        n, e, h = counts[high], expected[high], leverage[high]
+        predicted = np.maximum((e - h * n) / (1 - h), 1e-3 * e)
+        mixing, doubt = np.log1p((a - 1) / predicted + b), np.minimum(variance[high] / (1 - h), 1)
+        lognormal = _poisson_lognormal(n, np.log(predicted) - mixing / 2, mixing + doubt)
+        squares[high] = np.minimum(squares[high], lognormal)
         scores = np.copysign(_studentised(squares, kept, df), counts - expected)
         return Scored(fit, scores, leverage, np.sqrt(inflation / expected))
 
@@ -162,6 +163,18 @@ def _falls(counts: Floats, expected: Floats, variance: Floats, kept: Bools) -> F
     rest_fitted = np.maximum(rest_fitted, 1e-9 * information)
     falls = deviances(counts, expected * pooled) + deviances(rest, rest_fitted)
     return np.where(kept & (expected * variance > 1 - 1e-7), 0, falls)
+
+
+def _poisson_lognormal(counts: Floats, centre: Floats, variance: Floats) -> Floats:
+    """The squared score of a high count whose logarithmic mean is normal about `centre`.
+
+    It is the cheapest way to share the excess between a raised mean and Poisson chance.
+    """
+    logs = np.log(counts)
+    for _ in range(5):
+        means = np.exp(logs)
+        logs -= (means - counts + (logs - centre) / variance) / (means + 1 / variance)
+    return deviances(counts, np.exp(logs)) + (logs - centre) ** 2 / variance
 
 
 def _variance_law(counts: Floats, expected: Floats, leverage: Floats) -> tuple[float, float]:

@@ -1,0 +1,148 @@
+"""False alarms, recovery from contamination, and the level of the test of fit."""
+
+from functools import partial, reduce
+
+import numpy as np
+
+from benchmarks.calibration import Study
+from slicewise import fit_table
+
+
+def independent(shape, ratio):
+    """Probabilities whose margins rise geometrically by `ratio`, reversed on alternate axes."""
+    margins = [np.geomspace(1, ratio, size)[:: (-1) ** axis] for axis, size in enumerate(shape)]
+    cells = reduce(np.multiply.outer, margins)
+    return cells / cells.sum()
+
+
+def probabilities(shape, ratio, model):
+    cells = independent(shape, ratio)
+    if model == "pairwise":
+        u, v, w = np.ix_(*(np.linspace(-1, 1, size) for size in shape))
+        cells = cells * np.exp((u * v + u * w + v * w) / 2)
+    if model == "quasi-independence":
+        np.fill_diagonal(cells, 0)
+    return cells / cells.sum()
+
+
+def multinomial(rng, total, cells):
+    return rng.multinomial(total, cells.ravel()).reshape(cells.shape)
+
+
+def some_cells(rng, shape, share):
+    size = np.prod(shape)
+    return (rng.permutation(size) < max(int(share * size), 1)).reshape(shape)
+
+
+def error(fit, cells):
+    return np.abs(fit.probabilities - cells).sum() / 2
+
+
+def clean(shape, total, ratio, model, rng):
+    cells = probabilities(shape, ratio, model)
+    fit = fit_table(multinomial(rng, total, cells), model, random_state=rng)
+    rejects = np.nan if np.isnan(fit.pvalue) else fit.pvalue <= 0.05
+    return {"any flag": fit.outliers.any(), "test rejects": rejects}
+
+
+def contaminated(shape, total, model, method, rng):
+    """A tenth of the cells, anywhere, each get 12 times the mean count, and at least 30."""
+    cells = probabilities(shape, 3, model)
+    planted = some_cells(rng, shape, 0.1)
+    counts = multinomial(rng, total, cells) + planted * max(12 * total // cells.size, 30)
+    fit = fit_table(counts, model, method, random_state=rng)
+    ours, likeliest = error(fit, cells), error(fit_table(counts, model, "ml"), cells)
+    return {
+        "error over maximum likelihood's": ours / likeliest,
+        "planted cells flagged": fit.outliers[planted].mean(),
+        "other cells flagged": fit.outliers[~planted].mean(),
+    }
+
+
+def efficiency(rng):
+    cells = independent((5, 5), 3)
+    counts = multinomial(rng, 500, cells)
+    methods = ("ml", "robust", "ltcs", "lmcs", "ltwsr", "lmwsr", "depth")
+    return {f"error of {m}": error(fit_table(counts, method=m), cells) for m in methods}
+
+
+def compound(rng, means):
+    return rng.gamma(2 * rng.poisson(means), 0.37)
+
+
+NOISES = {
+    "negative binomial": lambda rng, means: rng.poisson(rng.gamma(5, means / 5)),
+    "clustered counts": lambda rng, means: rng.poisson(rng.gamma(means / 4, 4)),
+    "lognormal counts": lambda rng, means: rng.poisson(rng.lognormal(np.log(means), 0.7)),
+    "lognormal amounts": lambda rng, means: rng.lognormal(np.log(means), 1),
+    "gamma amounts": lambda rng, means: rng.gamma(2, means / 2),
+    "sums of payments": lambda rng, means: compound(rng, means / 5),
+    "mostly-zero amounts": lambda rng, means: (
+        rng.lognormal(np.log(means), 0.5) * (rng.random(means.shape) < 0.4)
+    ),
+}
+
+
+def noisy(noise, shape, mean, rng):
+    means = independent(shape, 5) * np.prod(shape) * mean
+    values = NOISES[noise](rng, means)
+    planted = some_cells(rng, shape, 0.05)
+    dirty = fit_table(values + planted * np.rint(200 * means))
+    fit = fit_table(values)
+    return {
+        "any flag": fit.outliers.any(),
+        "flags": fit.outliers.sum(),
+        "planted cells flagged": dirty.outliers[planted].mean(),
+    }
+
+
+def _name(shape, total, model):
+    return f"{'×'.join(map(str, shape))}, N = {total:,}" + f", {model}" * (model != "independence")
+
+
+def studies():
+    for shape, total, ratio, model, runs in [
+        ((2, 8), 200, 3, "independence", 1000),
+        ((3, 3), 100, 3, "independence", 1000),
+        ((5, 5), 66, 3, "independence", 1000),
+        ((5, 5), 500, 3, "independence", 1000),
+        ((10, 10), 50, 10, "independence", 1000),
+        ((10, 10), 1000, 3, "independence", 1000),
+        ((20, 20), 200, 10, "independence", 400),
+        ((40, 40), 800, 10, "independence", 1000),
+        ((40, 40), 8000, 300, "independence", 1000),
+        ((100, 100), 100_000, 3, "independence", 400),
+        ((8, 8), 100, 3, "quasi-independence", 300),
+        ((4, 4, 4), 64, 4, "pairwise", 300),
+        ((4, 4, 4), 200, 4, "pairwise", 300),
+        ((12, 12, 8), 1500, 3, "pairwise", 400),
+        ((12, 12, 8), 8000, 3, "pairwise", 400),
+    ]:
+        yield Study(
+            f"clean {_name(shape, total, model)}",
+            partial(clean, shape, total, ratio, model),
+            runs,
+            {"any flag": (0, 0.08), "test rejects": (0.03, 0.07)},
+        )
+    for shape, total, model, runs in [
+        ((5, 5), 500, "independence", 300),
+        ((10, 10), 2000, "independence", 200),
+        ((10, 10), 300, "independence", 200),
+        ((30, 30), 18_000, "independence", 50),
+        ((30, 30), 900, "independence", 50),
+        ((8, 8, 8), 10_000, "pairwise", 50),
+    ]:
+        yield Study(
+            f"contaminated {_name(shape, total, model)}",
+            partial(contaminated, shape, total, model, "robust"),
+            runs,
+            {"error over maximum likelihood's": (0, 0.2), "planted cells flagged": (0.9, 1)},
+        )
+    for method in ("ltcs", "lmcs", "ltwsr", "lmwsr", "depth"):
+        trial = partial(contaminated, (5, 5), 500, "independence", method)
+        yield Study(f"{method} on contaminated 5×5, N = 500", trial, 40)
+    yield Study("every method on 5×5, N = 500", efficiency, 40)
+    for noise in NOISES:
+        for shape, mean, runs in [((6, 6), 50, 300), ((25, 25), 50, 200), ((25, 25), 3, 200)]:
+            name = f"noisy {'×'.join(map(str, shape))} of mean {mean}, {noise}"
+            yield Study(name, partial(noisy, noise, shape, mean), runs, {"any flag": (0, 0.08)})
