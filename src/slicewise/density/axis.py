@@ -1,0 +1,179 @@
+"""One axis of a grid: cells that cover a column's whole support."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from slicewise.arrays import Bools, Floats, Ints
+from slicewise.density.pieces import Atom, Gap, Piece, Segment, Tail
+from slicewise.errors import InputError
+
+# A value this close below an edge, in bins, counts as on it: rounding errors then move no row.
+_ON_EDGE = 1e-4
+_STRAY_BACKGROUND = 0.02
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """Where values lie: between the centres of cells `left` and `right`, `share` of the way.
+
+    Outside the support `log_slope` is −inf.
+    """
+
+    left: Ints
+    right: Ints
+    share: Floats
+    log_slope: Floats
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A column's pieces from left to right, then its atoms. Most rows lie in piece `main`."""
+
+    name: str
+    pieces: tuple[Piece, ...]
+    main: int
+
+    @cached_property
+    def runs(self) -> tuple[slice, ...]:
+        """The cells of each piece."""
+        ends = accumulate((piece.size for piece in self.pieces), initial=0)
+        return tuple(slice(*pair) for pair in pairwise(ends))
+
+    @property
+    def size(self) -> int:
+        return self.runs[-1].stop
+
+    @property
+    def segments(self) -> list[tuple[Segment, slice]]:
+        pairs = zip(self.pieces, self.runs, strict=True)
+        return [(piece, run) for piece, run in pairs if isinstance(piece, Segment)]
+
+    @property
+    def atoms(self) -> list[tuple[float, int]]:
+        """The value and the cell of each atom."""
+        pairs = zip(self.pieces, self.runs, strict=True)
+        return [(piece.lower, run.start) for piece, run in pairs if isinstance(piece, Atom)]
+
+    @cached_property
+    def is_stray(self) -> Bools:
+        return self._per_cell([isinstance(piece, Gap | Tail) for piece in self.pieces])
+
+    @cached_property
+    def cells(self) -> Floats:
+        """The lower and upper end of each cell."""
+        edges = [piece.value(np.arange(piece.size + 1.0)) for piece in self.pieces]
+        return np.concatenate([np.column_stack([own[:-1], own[1:]]) for own in edges])
+
+    @cached_property
+    def widths(self) -> Floats:
+        """The width of each cell; an atom counts as 1."""
+        widths = self.cells[:, 1] - self.cells[:, 0]
+        return np.where(widths > 0, widths, 1.0)
+
+    @cached_property
+    def background(self) -> Floats:
+        """A probability for each cell that is positive everywhere and owes little to the data."""
+        shares = self._per_cell([1 / piece.size for piece in self.pieces])
+        shares[self.is_stray] = _STRAY_BACKGROUND
+        return shares / shares.sum()
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self._ordered[0].lower, self._ordered[-1].upper
+
+    def locate(self, values: Floats) -> Ints:
+        """The cell of each value. A value beyond a declared bound is refused."""
+        segment, run = self.pieces[self.main], self.runs[self.main]
+        assert isinstance(segment, Segment)
+        position = segment.position(values, run.start + _ON_EDGE)
+        # All rows take the main segment's fast path; the few outside it are then corrected.
+        low, high = run.start + 2 * _ON_EDGE, run.stop
+        if len(values) == 0 or (position.min() >= low and position.max() < high):
+            cells = position.astype(np.intp)
+        else:
+            outside = np.flatnonzero((position < low) | (position >= high))
+            position[outside] = self._locate_anywhere(values[outside])
+            cells = position.astype(np.intp)
+        for value, cell in self.atoms:
+            np.putmask(cells, values == value, cell)
+        return cells
+
+    def stencil(self, values: Floats, *, atoms: bool = True) -> Stencil:
+        """How to interpolate between cells at each value. Nothing crosses between pieces."""
+        owner = self._owner(values, atoms)
+        position, log_slope = np.zeros(len(values)), np.full(len(values), -np.inf)
+        for number, (piece, run) in enumerate(zip(self.pieces, self.runs, strict=True)):
+            at = np.flatnonzero(owner == number)
+            inside = (piece.position(values[at]) - 0.5).clip(0, piece.size - 1)
+            position[at], log_slope[at] = run.start + inside, piece.log_slope(values[at])
+        left = position.astype(np.intp)
+        return Stencil(left, left + (position > left), position - left, log_slope)
+
+    def values(self, cells: Ints, offsets: Floats) -> Floats:
+        """The values `offsets` bins from the cells' centres, reflected at a piece's ends."""
+        values = np.empty(len(cells))
+        for piece, run in zip(self.pieces, self.runs, strict=True):
+            at = (cells >= run.start) & (cells < run.stop)
+            position = np.abs(cells[at] - run.start + 0.5 + offsets[at])
+            values[at] = piece.value(np.minimum(position, 2 * piece.size - position))
+        return values
+
+    def unround(self, counts: Floats, dimension: int) -> Floats:
+        """Spread the counts of rounded values smoothly over the intervals they stand for."""
+        for segment, run in self.segments:
+            if segment.step:
+                counts = np.moveaxis(counts, dimension, 0).astype(np.float64)
+                counts[run] = _spread(counts[run], segment)
+                counts = np.moveaxis(counts, 0, dimension)
+        return counts
+
+    @cached_property
+    def _ordered(self) -> list[Piece]:
+        return [piece for piece in self.pieces if not isinstance(piece, Atom)]
+
+    def _per_cell(self, values: list) -> np.ndarray:
+        return np.repeat(values, [piece.size for piece in self.pieces])
+
+    def _owner(self, values: Floats, atoms: bool) -> Ints:
+        """The piece of each value; −1 outside the support."""
+        owner = np.searchsorted([piece.lower for piece in self._ordered], values, "right") - 1
+        owner[values > self.support[1]] = -1
+        for number, (value, _) in enumerate(self.atoms if atoms else (), len(self._ordered)):
+            owner[values == value] = number
+        return owner
+
+    def _locate_anywhere(self, values: Floats) -> Floats:
+        owner, position = self._owner(values, atoms=True), np.empty(len(values))
+        if (owner < 0).any():
+            raise beyond_bounds(self.name, values[owner.argmin()], self.support)
+        for number, (piece, run) in enumerate(zip(self.pieces, self.runs, strict=True)):
+            if (at := owner == number).any():
+                inside = piece.position(values[at]) + _ON_EDGE
+                position[at] = run.start + inside.clip(0, piece.size - 0.5)
+        return position
+
+
+def beyond_bounds(name: str, value: float, bounds: tuple[float, float]) -> InputError:
+    return InputError(
+        f"Column {name!r} holds {value:.10g}, outside its bounds of {bounds[0]:g} to {bounds[1]:g}."
+    )
+
+
+def _spread(counts: Floats, segment: Segment) -> Floats:
+    from scipy.interpolate import PchipInterpolator
+
+    # A bin holds the rows of the rounding intervals whose centres it contains. So the cumulative
+    # count is known at those intervals' ends, and a monotone curve through it gives the rest.
+    edges = np.arange(segment.size + 1.0)
+    steps = np.ceil((segment.value(edges - _ON_EDGE) - segment.origin) / segment.step)
+    known = segment.position(segment.origin + (steps - 0.5) * segment.step).clip(0, segment.size)
+    known[steps == steps[0]], known[steps == steps[-1]] = 0, segment.size
+    known[0], known[-1] = 0, segment.size
+    known, first = np.unique(known, return_index=True)
+    first[-1] = segment.size
+    cumulative = np.concatenate([np.zeros_like(counts[:1]), counts.cumsum(axis=0)])
+    with np.errstate(over="ignore"):
+        return np.diff(PchipInterpolator(known, cumulative[first])(edges), axis=0).clip(min=0)

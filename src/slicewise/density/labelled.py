@@ -1,0 +1,107 @@
+"""A user's table of counts as an array with labelled axes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from slicewise.arrays import Bools, Floats
+from slicewise.errors import InputError
+from slicewise.summaries.bins import check_cells
+
+_REMEDY = "Merge some categories."
+
+
+@dataclass(frozen=True)
+class LabelledCounts:
+    """Counts as float64, with each axis's name, labels and whether those have an order."""
+
+    counts: Floats
+    names: tuple[str, ...]
+    labels: tuple[tuple[Any, ...], ...]
+    ordered: tuple[bool, ...]
+
+    @property
+    def ndim(self) -> int:
+        return self.counts.ndim
+
+    def first(self, marked: Bools) -> str:
+        """Name the first marked cell."""
+        place = np.unravel_index(marked.argmax(), marked.shape)
+        words = ", ".join(str(own[at]) for own, at in zip(self.labels, place, strict=True))
+        return f"The count at ({words}) is {self.counts[place]:g}"
+
+    def mask(self, structural_zeros: Any) -> Bools:
+        """The declared impossible cells, checked against the counts."""
+        if structural_zeros is None:
+            return np.zeros(self.counts.shape, dtype=bool)
+        marked = _as_table(structural_zeros)
+        is_labelled = isinstance(structural_zeros, pd.Series | pd.DataFrame)
+        if marked.counts.shape != self.counts.shape or not np.isin(marked.counts, (0, 1)).all():
+            raise InputError(
+                f"structural_zeros must be true or false for each cell, in the table's shape "
+                f"{self.counts.shape}."
+            )
+        if is_labelled and marked.labels != self.labels:
+            raise InputError("structural_zeros has other labels than the table, or another order.")
+        if (taken := (marked.counts > 0) & (self.counts > 0)).any():
+            raise InputError(f"{self.first(taken)}, but that cell is a structural zero.")
+        return marked.counts > 0
+
+
+def labelled_counts(counts: Any) -> LabelledCounts:
+    """Check a table, and sort the axes whose labels have an order."""
+    table = _as_table(counts)
+    if (bad := ~(np.isfinite(table.counts) & (table.counts >= 0))).any():
+        raise InputError(f"{table.first(bad)}; counts must be finite and not negative.")
+    if table.counts.sum() == 0:
+        raise InputError("The table has no counts.")
+    if table.counts.max() < 1:
+        raise InputError("The table holds shares. Pass counts: they say how much to smooth.")
+    return table
+
+
+def _as_table(counts: Any) -> LabelledCounts:
+    indexes: list[pd.Index] = []
+    if isinstance(counts, pd.Series) and isinstance(counts.index, pd.MultiIndex):
+        index = counts.index
+        if index.has_duplicates or any((codes < 0).any() for codes in index.codes):
+            raise InputError("The table's labels must be present, and name each cell once.")
+        indexes = list(index.levels)
+        check_cells(index.levshape, _REMEDY)
+        values = np.zeros(index.levshape)
+        values[tuple(index.codes)] = _numbers(counts)
+    else:
+        if sparse.issparse(counts):
+            check_cells(counts.shape, _REMEDY)
+            counts = counts.toarray()
+        values = _numbers(counts)
+        if isinstance(counts, pd.Series | pd.DataFrame):
+            indexes = list(counts.axes)
+    if values.ndim == 0 or values.size == 0:
+        raise InputError("counts must be a table with at least one cell.")
+    check_cells(values.shape, _REMEDY)
+    indexes = indexes or [pd.RangeIndex(size) for size in values.shape]
+    ordered = tuple(map(_has_order, indexes))
+    # value_counts() lists the commonest value first, which is not its neighbours' order.
+    for axis, index in enumerate(indexes):
+        if ordered[axis] and not index.is_monotonic_increasing:
+            order = index.argsort()
+            values, indexes[axis] = values.take(order, axis), index[order]
+    names = (f"axis {j}" if own.name is None else str(own.name) for j, own in enumerate(indexes))
+    return LabelledCounts(values, tuple(names), tuple(tuple(own) for own in indexes), ordered)
+
+
+def _numbers(counts: Any) -> Floats:
+    try:
+        return np.array(counts, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"counts must be a table of numbers ({error}).") from None
+
+
+def _has_order(index: pd.Index) -> bool:
+    if isinstance(index, pd.CategoricalIndex):
+        return bool(index.ordered) or _has_order(index.categories)
+    return index.dtype.kind in "iufMm" or isinstance(index, pd.IntervalIndex | pd.PeriodIndex)

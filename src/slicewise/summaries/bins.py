@@ -1,0 +1,148 @@
+"""Counts of rows per cell of a grid, and the small sample from which a grid is planned."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from slicewise.arrays import Bools, Floats, Ints
+from slicewise.data.dataset import Block, Dataset
+from slicewise.errors import LimitError
+from slicewise.summaries.sampling import uniform_hash
+
+MAX_CELLS = 4_000_000
+# Past this many rows only a hashed share of the strays is kept, so that memory stays bounded.
+_ROWS_WITH_ALL_STRAYS = 10**8
+
+
+class Binning(Protocol):
+    """The cells of one column, which between them cover every number."""
+
+    @property
+    def size(self) -> int:
+        """The number of cells."""
+
+    @property
+    def is_stray(self) -> Bools:
+        """For each cell, whether it lies where no rows were expected."""
+
+    def locate(self, values: Floats) -> Ints:
+        """The cell of each value, as a new array."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What the rows' weights add up to, and whether they could be counts of repeats."""
+
+    rows: int
+    total: float
+    squares: float
+    least: float
+    whole: bool
+
+    @classmethod
+    def of(cls, block: Block) -> "Weights":
+        if block.weights is None:
+            return cls(len(block), len(block), len(block), 1.0, True)
+        weights = block.weights[block.weights > 0]
+        whole = bool((weights == np.rint(weights)).all())
+        least = weights.min(initial=np.inf)
+        return cls(len(weights), weights.sum(), weights @ weights, least, whole)
+
+    def merge(self, other: "Weights") -> "Weights":
+        return Weights(
+            self.rows + other.rows,
+            self.total + other.total,
+            self.squares + other.squares,
+            min(self.least, other.least),
+            self.whole and other.whole,
+        )
+
+
+@dataclass(frozen=True)
+class BinCounts:
+    """Per group: the total weight in each cell (G × cells…), and the sum of squared weights."""
+
+    counts: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, cells: Ints, shape: tuple[int, ...], weights: Floats | None) -> "BinCounts":
+        """Count flat cell numbers; the first entry of `shape` is the number of groups."""
+        counts = np.bincount(cells, weights, math.prod(shape)).reshape(shape)
+        if weights is None:
+            return cls(counts, counts.reshape(shape[0], -1).sum(axis=1))
+        return cls(counts, np.bincount(cells // math.prod(shape[1:]), weights**2, shape[0]))
+
+    def merge(self, other: "BinCounts") -> "BinCounts":
+        return BinCounts(self.counts + other.counts, self.squares + other.squares)
+
+
+def check_cells(shape: Sequence[int], remedy: str) -> None:
+    """Refuse, before any work, a grid that is too large."""
+    if (cells := math.prod(map(int, shape))) > MAX_CELLS:
+        raise LimitError(
+            f"A grid of {' × '.join(f'{size:,}' for size in shape)} has {cells:,} cells; the "
+            f"limit is {MAX_CELLS:,}. {remedy}"
+        )
+
+
+def pilot(data: Dataset, size: int, seed: int) -> tuple[Block, Weights]:
+    """One row from each of about `size` equal runs of rows, and the weights of all rows.
+
+    Which row is taken depends on row numbers alone. Only those taken are hashed, and a sorted
+    file is covered evenly. Rows of weight 0 are left out.
+    """
+    blocks, weights = data.summarise(partial(_pilot, -(-data.n_rows // size), seed))
+    taken = Block.join(blocks)
+    return (taken if taken.weights is None else taken.take(taken.weights > 0)), weights
+
+
+def count_bins(
+    data: Dataset, axes: Sequence[Binning], group: str | None = None
+) -> tuple[BinCounts, list[Floats]]:
+    """Count the rows per cell and per level of the label `group`, in one pass.
+
+    Also returns, for each column, the values that fell in its stray cells.
+    """
+    shape = (len(data.levels(group)) if group else 1, *(axis.size for axis in axes))
+    share = _ROWS_WITH_ALL_STRAYS / data.n_rows
+    counts, strays = data.summarise(partial(_count, tuple(axes), shape, group, share))
+    return counts, [np.concatenate([np.empty(0), *pieces]) for pieces in strays]
+
+
+def _pilot(stride: int, seed: int, block: Block) -> tuple[list[Block], Weights]:
+    if stride == 1 or len(block) == 0:
+        return [block], Weights.of(block)
+    runs = np.arange(block.rows[0] // stride, block.rows[-1] // stride + 1)
+    wanted = runs * stride + (uniform_hash(runs, seed) * stride).astype(np.intp)
+    at = block.rows.searchsorted(wanted).clip(max=len(block) - 1)
+    return [block.take(at[block.rows[at] == wanted])], Weights.of(block)
+
+
+def _count(
+    axes: tuple[Binning, ...], shape: tuple[int, ...], group: str | None, share: float, block: Block
+) -> tuple[BinCounts, tuple[list[Floats], ...]]:
+    cells = block.labels[group].astype(np.intp) if group else None
+    strays = []
+    for column, axis in enumerate(axes):
+        own = axis.locate(block.x[:, column])
+        strays.append(_strays(block, column, own, axis.is_stray, share))
+        if cells is not None:
+            cells *= axis.size
+            own += cells
+        cells = own
+    assert cells is not None
+    return BinCounts.of(cells, shape, block.weights), tuple(strays)
+
+
+def _strays(block: Block, column: int, cells: Ints, is_stray: Bools, share: float) -> list[Floats]:
+    if len(cells) == 0 or not is_stray[cells.min() : cells.max() + 1].any():
+        return []
+    at = np.flatnonzero(is_stray[cells])
+    if block.weights is not None:
+        at = at[block.weights[at] > 0]
+    return [block.x[at[uniform_hash(block.rows[at], 0) < share], column]]
