@@ -26,26 +26,28 @@ class Design:
     def degrees_of_freedom(self) -> float:
         return self.n_clusters - 1.0 if self.n_clusters else np.inf
 
-    def accumulate(self, terms: Floats, block: Block) -> Floats | KeyedSums:
+    def accumulate(self, terms: Floats, block: Block, diagonal: bool = False) -> Floats | KeyedSums:
         """A mergeable summary of one row of `terms` per row of the block."""
         if self.n_clusters:
             return KeyedSums.of(block.labels[CLUSTER], terms, block.weights)
-        if block.weights is not None:
-            terms = terms * self.unit_weights(block.weights)[:, None]
-        return terms.T @ terms
+        return _products(self.units(terms, block), diagonal)
 
-    def covariance(self, summary: Floats | KeyedSums) -> Floats:
+    def covariance(self, summary: Floats | KeyedSums, diagonal: bool = False) -> Floats:
         """The covariance of the weighted sum of the terms, from their merged summary."""
         if not isinstance(summary, KeyedSums):
             return summary
-        sums = summary.totals()[1]
-        return sums.T @ sums * (self.n_clusters / self.degrees_of_freedom)
+        correction = self.n_clusters / self.degrees_of_freedom
+        return correction * _products(summary.totals()[1], diagonal)
 
     def units(self, terms: Floats, block: Block) -> Floats:
         """Independent rows whose cross-product is the covariance of the terms' weighted sum."""
         if self.n_clusters:
             return KeyedSums.of(block.labels[CLUSTER], terms, block.weights).totals()[1]
         return terms if block.weights is None else terms * self.unit_weights(block.weights)[:, None]
+
+    def variances(self, terms: Floats, block: Block) -> Floats:
+        """The variance of each column's weighted sum, for rows that are all at hand."""
+        return self.covariance(self.accumulate(terms, block, diagonal=True), diagonal=True)
 
     def unit_weights(self, weights: Floats) -> Floats:
         # A frequency of w stands for w independent rows; a sampling weight scales one.
@@ -61,6 +63,10 @@ class Design:
 
 
 INDEPENDENT = Design()
+
+
+def _products(units: Floats, diagonal: bool) -> Floats:
+    return np.einsum("ij,ij->j", units, units) if diagonal else units.T @ units
 
 
 def quantile(level: float, degrees_of_freedom: Floats | float = np.inf) -> Floats:

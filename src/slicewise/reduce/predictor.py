@@ -28,14 +28,22 @@ class Response:
         fitted = self.link(indices[:, : len(self.link.slopes)])
         return fitted if self.bounds is None else np.clip(fitted, *self.bounds)
 
+    def scale(self, indices: Floats) -> Floats:
+        """The typical size of each row's error."""
+        assert self.spread is not None
+        assert self.spread_bounds is not None
+        return np.clip(self.spread(indices), *self.spread_bounds)
+
     def reach(self, indices: Floats, level: float) -> Floats:
         """Half the width of each row's prediction interval."""
         check_share("level", level)
-        if self.spread is None or self.spread_bounds is None or self.errors is None:
-            raise InputError("Prediction intervals need a fit with inference=True and 20 rows.")
+        if self.errors is None:
+            raise InputError(
+                "Prediction intervals need a fit with inference=True, on enough rows to hold some out."
+            )
         rank = int(np.ceil((len(self.errors) + 1) * level - 1e-9))
         multiple = self.errors[rank - 1] if rank <= len(self.errors) else np.inf
-        return multiple * np.clip(self.spread(indices), *self.spread_bounds)
+        return multiple * self.scale(indices)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,18 @@ class Problem:
     design: Design = INDEPENDENT
     curves: tuple[ScoreCurve, ...] = ()
     effects: FixedEffects | None = None
+    frequency_total: float | None = None
+
+    @property
+    def n_observations(self) -> float:
+        """The number of rows, each counted as often as its frequency says."""
+        return self.frequency_total or self.data.n_rows
+
+    @property
+    def error_inflation(self) -> float:
+        """How much larger a new row's error is than that of a row which set its fixed effects."""
+        n_levels = sum(map(len, self.effects.effects)) if self.effects else 0
+        return float(np.sqrt((self.data.n_rows + n_levels) / max(self.data.n_rows - n_levels, 1)))
 
     @property
     def encoding(self) -> Encoding:
@@ -81,9 +93,8 @@ def pose(data: Dataset, *, weight_kind: str = "frequency", normal_scores: bool =
     check_choice("weight_kind", weight_kind, ("frequency", "sampling"))
     weighted = data.layout.weights is not None
     sampling = weighted and weight_kind == "sampling"
-    if weighted:
-        data = _weighted(data, sampling)
-    problem = Problem(data)
+    problem = _weighted(data, sampling) if weighted else Problem(data)
+    data = problem.data
     if normal_scores:
         curves = score_curves(sample(data, problem.sample_size, 0))
         names = listing(data.feature_names[curve.column] for curve in curves)
@@ -110,7 +121,7 @@ def _remarking(data: Dataset, *remarks: str) -> Dataset:
     return replace(data, notes=data.notes.remarking(*remarks))
 
 
-def _weighted(data: Dataset, sampling: bool) -> Dataset:
+def _weighted(data: Dataset, sampling: bool) -> Problem:
     total, positive = data.summarise(_weight_totals, predictors=False)
     if not positive:
         raise InputError("Every weight is zero; at least one must be above zero.")
@@ -125,7 +136,7 @@ def _weighted(data: Dataset, sampling: bool) -> Dataset:
         remarks.append(f"{counted(data.n_rows - positive, 'row')} of weight 0 had no effect.")
     if sampling or positive < data.n_rows:
         data = data.mapped(partial(_rescaled, positive / total if sampling else 1.0))
-    return _remarking(data, *remarks)
+    return Problem(_remarking(data, *remarks), frequency_total=None if sampling else total)
 
 
 def _weight_totals(block: Block) -> tuple[float, int]:

@@ -1,6 +1,6 @@
 """What every reduction estimator shares: its input, its attributes and its transform."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -162,10 +162,5 @@ def reaching(ratios: Floats, share: float) -> int:
 
 
 def preview(data: Dataset, mean: Floats, components: Floats) -> Preview:
-    """About `PLOTTED_ROWS` rows from a few parts spread over the table, to spare a whole pass."""
-    parts = data.table.parts[:: -(-len(data.table.parts) // 4)]
-    notes = replace(data.notes, rows_used=sum(part.n_rows for part in parts))
-    rows = sample(
-        replace(data, table=replace(data.table, parts=parts), notes=notes), PLOTTED_ROWS, 0
-    )
+    rows = sample(data, PLOTTED_ROWS, 0)
     return Preview(rows.x @ components.T - components @ mean, rows.y, data.classes)

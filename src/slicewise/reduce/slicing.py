@@ -11,6 +11,8 @@ from slicewise.summaries.order import OrderStatistics, order_statistics
 
 # Past this many slices, neighbours share one cross-product matrix.
 MOST_POOLS = 32
+# Past this many values, a numeric response is cut at quantiles, which finds much the same slices.
+_MOST_OWN = 256
 
 
 @dataclass(frozen=True)
@@ -55,23 +57,37 @@ def slice_response(
 ) -> Slices:
     """Slices of near-equal weight. Classes, or a few distinct values, are their own slices."""
     order = order_statistics(data)
-    if order.distinct(1):
-        rows = "1 sample" if data.n_rows == 1 else "every row"
-        raise InputError(f"The response {data.response_name!r} has the same value in {rows}.")
+    check_varies(order, data)
     if data.classes is not None:
         return _class_slices(order, len(data.classes))
     if cuts is not None:
         return Slices.at(cuts)
+    n_own = 0 if slice_size else n_slices
     if slice_size is not None:
         n_slices = int(order.total / slice_size + 1e-9)
         if n_slices < 2:
             raise InputError(f"slice_size={slice_size} leaves fewer than two slices.")
-    if n_slices <= MOST_POOLS and (runs := order.distinct(n_slices)):
+    else:
+        n_slices = min(n_slices, _affordable(order, len(data.feature_names)))
+    return slice_values(order, n_slices, own=n_own)
+
+
+def check_varies(order: OrderStatistics, data: Dataset) -> None:
+    if order.distinct(1):
+        rows = "1 sample" if data.n_rows == 1 else "every row"
+        raise InputError(f"The response {data.response_name!r} has the same value in {rows}.")
+
+
+def slice_values(order: OrderStatistics, n_slices: int, own: int = 0) -> Slices:
+    """Slices of a numeric response. With at most `n_slices` or `own` values, each is a slice."""
+    if runs := order.distinct(min(max(n_slices, own), _MOST_OWN)):
         return Slices.at(runs.values[:-1])
-    if slice_size is None:
-        # With nearly as many slices as spare rows, any response would look fully explained.
-        n_slices = min(n_slices, max(int(order.total - len(data.feature_names)) // 2, 2))
     return _quantile_slices(order, n_slices)
+
+
+def _affordable(order: OrderStatistics, width: int) -> int:
+    # With nearly as many slices as spare rows, any response would look fully explained.
+    return max(int(order.total - width) // 2, 2)
 
 
 def _class_slices(order: OrderStatistics, n_classes: int) -> Slices:

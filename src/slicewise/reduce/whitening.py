@@ -26,12 +26,14 @@ class Whitening:
     kept: Ints
 
     @classmethod
-    def of(cls, mean: Floats, covariance: Floats) -> "Whitening":
+    def of(cls, mean: Floats, covariance: Floats, *, allow_empty: bool = False) -> "Whitening":
         if not np.isfinite(covariance).all():
             raise InputError("Some values are too large to square. Rescale their columns.")
         scale = np.sqrt(np.maximum(np.diag(covariance), 0))
         varying = np.flatnonzero(_varies(mean, scale))
         if not len(varying):
+            if allow_empty:
+                return cls(mean, covariance, np.zeros((len(mean), 0)), varying)
             raise InputError("Every predictor is constant.")
         correlation = covariance[np.ix_(varying, varying)] / np.outer(*[scale[varying]] * 2)
         factor, independent = _cholesky_in_order(correlation)

@@ -1,0 +1,1 @@
+"""The link, and directions refined against it: what `IndexRegressor` is made of."""

@@ -1,0 +1,104 @@
+"""An index model in words and tables."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from slicewise.data.names import counted, listing
+from slicewise.findings import Exhibit, Findings
+from slicewise.reduce.describe import cautions, coefficient_tables, interval_columns, main_columns
+from slicewise.reduce.regression.search import MOST_DIRECTIONS
+
+if TYPE_CHECKING:
+    from slicewise.reduce.regression.regressor import IndexRegressor
+
+_EFFECT_ROWS = 12
+
+
+def regressor_findings(model: "IndexRegressor") -> Findings:
+    notes = model.data_notes_.sentences()
+    if model.n_link_rows_ < model.n_rows_:
+        notes += (f"The link was fitted to a seeded sample of {model.n_link_rows_:,} rows.",)
+    effects = [_effects(model)] if "mean" in model.roles_ else []
+    if model.reducer_ is not None and not model.refined_:
+        own = model.reducer_.summary()
+        details = (*_link_sentence(model), *own.details, *_extremes(model))
+        return Findings(own.title, own.headline, details, (*own.tables, *effects), notes)
+    roles = model.roles_ if "spread" in model.roles_ else None
+    details = (" ".join(_choice(model)), *cautions(model, model.n_components_), *_extremes(model))
+    tables = (*coefficient_tables(model, model.n_components_, roles), *effects)
+    return Findings(f"Index model of {model.response_name_}", _headline(model), details, tables, notes)
+
+
+def _headline(model: "IndexRegressor") -> str:
+    response, count = model.response_name_, model.roles_.count("mean")
+    if not model.n_components_:
+        return f"No direction was found: no combination of the columns stands out for {response}."
+    if not count:
+        opening = f"One direction drives the spread of {response}, and none its mean."
+        return f"{opening} {main_columns(model)}"
+    drive = "One direction drives" if count == 1 else f"{count} directions drive"
+    spread = ", and one more its spread" if "spread" in model.roles_ else ""
+    return " ".join([f"{drive} {response}{spread}.", *_link_sentence(model), main_columns(model)])
+
+
+def _link_sentence(model: "IndexRegressor") -> Iterator[str]:
+    if model.n_held_out_ and model.n_components_:
+        over = "" if model.refined_ else f" over {counted(model.n_components_, 'direction')}"
+        yield (
+            f"On {model.n_held_out_:,} held-out rows the link{over} has an R² of "
+            f"{model.held_out_r2_:.2f}, against {model.linear_r2_:.2f} for a linear fit."
+        )
+
+
+def _choice(model: "IndexRegressor") -> Iterator[str]:
+    """How the directions were found."""
+    if model.selected_:
+        chosen = np.array(model.feature_names_)[model.support_]
+        among = f"{len(chosen) or 'none'} of the {len(model.support_):,}"
+        named = f": {listing(chosen)}. Selection leaves no valid intervals" if len(chosen) else ""
+        yield f"Columns were selected first, {among}{named}."
+    if model.method != "auto":
+        assert model.reducer_ is not None
+        yield f"The directions of {model.reducer_.title.lower()} were refined against the link."
+        return
+    if model.starts_:
+        starts = listing(dict.fromkeys(model.starts_))
+        yield f"The automatic method started from {starts}, and refined against the link."
+    if model.n_components == "auto" and model.roles_.count("mean") == MOST_DIRECTIONS:
+        yield "Three directions are the most that a link takes."
+    if model.reducer_ is not None:
+        tested, leading = model.reducer_.n_significant_, model.reducer_.n_leading_
+        lead = f", of which {leading} reach 95% of Ψ" if leading < tested else ""
+        yield f"SIR's test alone finds {tested or 'none'}{lead}."
+
+
+def _extremes(model: "IndexRegressor") -> Iterator[str]:
+    if model.extreme_columns_ and model.n_components_:
+        yield (
+            f"A few extreme rows make up most of the variance of {listing(model.extreme_columns_)}, "
+            "so figures per standard deviation overstate what the typical row sees. "
+            "Logarithms or normal scores would tame them."
+        )
+
+
+def _effects(model: "IndexRegressor") -> Exhibit:
+    effects = model.marginal_effects()
+    sizes = np.abs(effects["effect"].to_numpy()) * model.scale_[model.support_]
+    effects = effects.iloc[np.argsort(-sizes, kind="stable")]
+    columns = {
+        "column": effects.index,
+        "effect": effects["effect"].to_numpy(),
+        **interval_columns(effects[["lower", "upper"]].to_numpy()),
+        "linear": effects["linear"].to_numpy(),
+        **interval_columns(effects[["linear_lower", "linear_upper"]].to_numpy(), "linear "),
+    }
+    note = f"effect: the average change in {model.response_name_} per unit of the column"
+    if model.effects_["binary"].any():
+        note += "; for a 0/1 column, from its base level"
+    note += ". linear: by least squares."
+    if model.inference and not model.refined_ and not model.selected_:
+        note += " Refining the directions (--refine) gives the effects intervals."
+    return Exhibit("Average marginal effects", pd.DataFrame(columns), note, _EFFECT_ROWS)

@@ -1,0 +1,60 @@
+"""How well the whole recipe predicts rows that it never saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slicewise.arrays import Floats
+from slicewise.data.dataset import Block
+from slicewise.errors import InputError
+from slicewise.reduce.regression.recipe import Recipe, narrowed
+from slicewise.reduce.regression.rows import thinned
+from slicewise.summaries.order import SortedValues
+
+FEWEST_ROWS = 20
+_FOLDS = 5
+# Folds are taken in turn until this many rows have been held out.
+_ENOUGH_ROWS = 4_000
+_MOST_TRAINING_ROWS = 20_000
+_MOST_ERRORS = 2_000
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """R² of the link and of least squares, and the sorted errors in units of the fitted spread."""
+
+    r2: float
+    linear_r2: float
+    n_rows: int
+    errors: Floats
+
+
+def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
+    """Fit without each fold, from the start, and predict it. None if the rows are too few."""
+    if len(block) < FEWEST_ROWS:
+        return None
+    folds, pieces = recipe.design.folds(block, _FOLDS, seed), []
+    for fold in np.unique(folds):
+        training = thinned(block.take(np.flatnonzero(folds != fold)), _MOST_TRAINING_ROWS)
+        try:
+            pieces.append(_errors(recipe, training, block.take(np.flatnonzero(folds == fold))))
+        except InputError:  # A named method can need more rows or slices than a fold leaves it.
+            return None
+        if sum(piece.shape[1] for piece in pieces) >= _ENOUGH_ROWS:
+            break
+    y, weights, errors, linear_errors, spreads = np.hstack(pieces)
+    total = weights @ (y - np.average(y, weights=weights)) ** 2
+    r2, linear_r2 = (1 - weights @ e**2 / total if total else np.nan for e in (errors, linear_errors))
+    # Evenly spaced quantiles keep the weights' effect, and a model file small.
+    order, count = SortedValues.of(np.abs(errors) / spreads, weights), min(len(y), _MOST_ERRORS)
+    ranks = (np.arange(count) + 0.5) * order.total / count
+    return HeldOut(float(r2), float(linear_r2), len(y), order.runs(ranks).values)
+
+
+def _errors(recipe: Recipe, training: Block, testing: Block) -> Floats:
+    fitted = recipe.fit_afresh(training)
+    rows, response, x = fitted.rows, fitted.with_spread, narrowed(testing, fitted.columns).x
+    indices, y = fitted.indices(x), testing.y
+    linear = rows.mean(rows.y) + (x - rows.whitening.mean) @ (rows.whitening.matrix @ rows.slopes)
+    weights = np.ones(len(y)) if testing.weights is None else testing.weights
+    return np.array([y, weights, y - response.mean(indices), y - linear, response.scale(indices)])

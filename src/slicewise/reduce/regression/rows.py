@@ -1,0 +1,131 @@
+"""Rows held in memory, in whitened units, for the steps that visit them many times."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from slicewise.arrays import Floats, Ints
+from slicewise.data.dataset import Block
+from slicewise.data.loop import map_merge
+from slicewise.reduce.design import INDEPENDENT, Design, quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.whitening import Whitening
+from slicewise.summaries.moments import Moments
+from slicewise.summaries.sampling import uniform_hash
+
+S = TypeVar("S")
+
+_CHUNK = 2_048
+_THINNING_SEED = 2**40
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A block, its whitening, and its whitened predictors `z`."""
+
+    block: Block
+    whitening: Whitening
+    z: Floats
+    design: Design
+
+    @classmethod
+    def of(cls, block: Block, design: Design = INDEPENDENT) -> "Rows":
+        moments = Moments.of(block.x, weights=block.weights)
+        whitening = Whitening.of(moments.mean, moments.covariance, allow_empty=True)
+        return cls(block, whitening, (block.x - whitening.mean) @ whitening.matrix, design)
+
+    @property
+    def y(self) -> Floats:
+        return self.block.y
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.ones(len(self.z)) if self.block.weights is None else self.block.weights
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def effective_size(self) -> float:
+        """The number of independent rows that would estimate a linear fit equally well."""
+        if self.design == INDEPENDENT:
+            return self.total
+        scores = self.z * self.linear_residuals[:, None]
+        plain = self.weights @ np.einsum("ij,ij->i", scores, scores)
+        effect = self.design.variances(scores, self.block).sum() / plain if plain else 1.0
+        return self.total / max(effect, 1.0)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The least-squares coefficients of the whitened predictors."""
+        return (self.weights * (self.y - self.mean(self.y))) @ self.z / self.total
+
+    @cached_property
+    def linear_residuals(self) -> Floats:
+        return self.y - self.mean(self.y) - self.z @ self.slopes
+
+    def mean(self, values: Floats) -> Floats:
+        return self.weights @ values / self.total
+
+    def with_response(self, y: Floats) -> "Rows":
+        return replace(self, block=replace(self.block, y=y))
+
+    def summarise(self, function: Callable[[slice], S]) -> S:
+        """Merge `function` over runs of rows that fit the processor's cache."""
+        size = max(_CHUNK, len(self.z) if len(self.z) < 3 * _CHUNK else 0)
+        return map_merge(function, [slice(at, at + size) for at in range(0, len(self.z), size)])
+
+    def trend_pvalue(self) -> float:
+        """The p-value of "no linear trend", which holds whatever the spread of the response."""
+        scores = self.z * (self.y - self.mean(self.y))[:, None]
+        statistic = np.sum((self.weights @ scores) ** 2)
+        units = self.design.units(scores, self.block)
+        return weighted_chi2_pvalue(statistic, *quadratic_moments(units))
+
+    def extreme_columns(self) -> Ints:
+        """Columns whose middle 90% spans less than one standard deviation; 3.3 is normal."""
+        x = thinned(self.block, _CHUNK).x
+        lower, upper = np.quantile(x, [0.05, 0.95], axis=0)
+        return np.flatnonzero((upper > lower) & (upper - lower < self.whitening.scale))
+
+    def to_vectors(self, directions: Floats) -> Floats:
+        """Orthonormal columns in whitened units, nearest to directions in the columns' units."""
+        whitening = self.whitening
+        return orthonormal(whitening.matrix.T @ (whitening.covariance @ directions.T))
+
+    def left_out(self, run: slice, residuals: Floats, leverage: Floats) -> Floats:
+        """Each residual as it would be without its row, given the leverage per unit of weight."""
+        if self.design.sampling:
+            leverage = leverage * self.weights[run]
+        return residuals / np.maximum(1 - leverage, 0.02)
+
+    def variances(self, terms: Callable[[slice], Floats]) -> Floats:
+        """The variance of each column's weighted sum, for terms that are made run by run."""
+        summary = self.summarise(
+            lambda run: self.design.accumulate(terms(run), self.block.take(run), diagonal=True)
+        )
+        return self.design.covariance(summary, diagonal=True)
+
+    def to_directions(self, vectors: Floats) -> Floats:
+        return (self.whitening.matrix @ vectors).T
+
+
+def orthonormal(vectors: Floats) -> Floats:
+    """The nearest orthonormal columns, which turn no axis more than they must."""
+    left, _, right = np.linalg.svd(vectors, full_matrices=False)
+    return left @ right
+
+
+def complement(vectors: Floats) -> Floats:
+    """Orthonormal columns that span what `vectors` leave."""
+    return np.linalg.qr(vectors, mode="complete")[0][:, vectors.shape[1] :]
+
+
+def thinned(block: Block, size: int) -> Block:
+    """At most about `size` rows, drawn by a seeded hash of their numbers."""
+    if len(block) <= size:
+        return block
+    return block.take(np.flatnonzero(uniform_hash(block.rows, _THINNING_SEED) < size / len(block)))

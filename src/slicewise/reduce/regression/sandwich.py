@@ -1,0 +1,42 @@
+"""Standard errors after refinement, from the model linearised around its fit."""
+
+import numpy as np
+
+from slicewise.arrays import Floats
+from slicewise.reduce.regression.refinement import IndexFit
+from slicewise.reduce.regression.rows import Rows
+
+
+def parameter_variances(fit: IndexFit, derivatives: Floats) -> Floats:
+    """The variances of figures with these derivatives in the fit's parameters (P × figures)."""
+
+    def terms(run: slice) -> Floats:
+        pull, residuals = fit.influence(run)
+        return pull @ derivatives * residuals[:, None]
+
+    return fit.rows.variances(terms)
+
+
+def direction_derivatives(fit: IndexFit) -> Floats:
+    """How the directions' coefficients, one direction after another, follow the parameters."""
+    tilts = np.kron(np.eye(fit.count), fit.rows.to_directions(fit.others))
+    return np.vstack([np.zeros((len(fit.inverse) - fit.n_tilts, tilts.shape[1])), tilts])
+
+
+def length_variances(fit: IndexFit) -> Floats:
+    """What scaling each index to a sample variance of 1 adds to its coefficients' variances."""
+    rows = fit.rows
+    of_length = rows.variances(lambda run: ((rows.z[run] @ fit.vectors) ** 2 - 1) / 2)
+    return of_length[:, None] * (fit.directions / rows.total) ** 2
+
+
+def least_squares_variances(rows: Rows) -> Floats:
+    """Of the linear coefficients in the columns' units, from left-out residuals (HC3)."""
+
+    def terms(run: slice) -> Floats:
+        z = rows.z[run]
+        leverage = (1 + np.einsum("ij,ij->i", z, z)) / rows.total
+        residuals = rows.left_out(run, rows.linear_residuals[run], leverage)
+        return z @ rows.whitening.matrix.T * (residuals / rows.total)[:, None]
+
+    return rows.variances(terms)

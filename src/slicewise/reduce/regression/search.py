@@ -1,0 +1,139 @@
+"""The automatic method: let the link itself say which directions, and how many, it needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from slicewise.arrays import Floats
+from slicewise.reduce.kernels import directional_kernel, sir_kernel
+from slicewise.reduce.regression.refinement import IndexFit, descend, refine
+from slicewise.reduce.regression.rows import Rows, complement, thinned
+from slicewise.reduce.sliced import Sliced
+from slicewise.reduce.slicing import slice_values
+from slicewise.reduce.regression.smoothing import TRIAL_WIDTH, WIDTHS
+from slicewise.reduce.whitening import Whitening
+from slicewise.summaries.moments import Moments
+from slicewise.summaries.order import SortedValues
+
+MOST_DIRECTIONS = 3
+SEARCH_ROWS = 5_000
+_TUNING_ROWS = 25_000
+# A direction that the criterion does not ask for is still kept if its trend is this significant.
+_TREND_LEVEL = 0.01
+_CURVATURE, _LINE = "the residuals' curvature", "least squares"
+
+
+@dataclass(frozen=True)
+class Found:
+    """Directions of the response's mean, perhaps one of its spread, and each step's best start."""
+
+    mean: IndexFit
+    spread: IndexFit | None = None
+    starts: tuple[str, ...] = ()
+
+    @property
+    def fits(self) -> list[IndexFit]:
+        return [self.mean] if self.spread is None else [self.mean, self.spread]
+
+
+def find_directions(rows: Rows, count: int | None = None) -> Found:
+    """Search on a few thousand rows, then polish on all. `count` fixes the mean's directions."""
+    block = thinned(rows.block, max(SEARCH_ROWS, 30 * rows.z.shape[1]))
+    few = rows if block is rows.block else Rows.of(block, rows.design)
+    mean, starts = _search(few, count, MOST_DIRECTIONS)
+    room = count is None and mean.count < min(MOST_DIRECTIONS, few.z.shape[1])
+    scatter = _spread_direction(mean) if room else None
+    if few is not rows:
+        mean = polish(rows, mean.directions)
+        scatter = scatter and polish(_sizes(mean), scatter.directions)
+    return Found(mean.oriented(), scatter and scatter.oriented(), starts)
+
+
+def polish(rows: Rows, directions: Floats, rounds: int = 1) -> IndexFit:
+    """Refine given directions. The more rows there are, the fewer steps are taken on all."""
+    if len(rows.z) <= _TUNING_ROWS:
+        return refine(IndexFit.at(rows, rows.to_vectors(directions)), rounds=rounds)
+    fewer = Rows.of(thinned(rows.block, _TUNING_ROWS * 4 // 5), rows.design)
+    middling = polish(fewer, directions, rounds)
+    width = middling.smooth.link.bumps.width
+    return descend(IndexFit.at(rows, rows.to_vectors(middling.directions), [width]), steps=2)
+
+
+def _search(rows: Rows, count: int | None, most: int) -> tuple[IndexFit, tuple[str, ...]]:
+    """Add directions while they lower the criterion, or until there are `count`."""
+    best = latest = IndexFit.at(rows, rows.z[:0].T, [TRIAL_WIDTH])
+    if not rows.z.shape[1] or not np.ptp(rows.y):
+        return best, ()
+    kernels, starts = _kernels(rows), []
+    for k in range(1, min(most if count is None else count, rows.z.shape[1]) + 1):
+        name, vectors = min(_starts(latest, kernels), key=lambda start: _trial(rows, start[1]))
+        latest = refine(IndexFit.at(rows, vectors))
+        starts.append(name)
+        if count is not None or _criterion(latest) < _criterion(best):
+            best = latest
+        elif k > 1:  # An interaction can hide from one index and show in two.
+            break
+    if count is None and not best.count and rows.trend_pvalue() < _TREND_LEVEL:
+        return IndexFit.at(rows, _unit(rows.slopes), WIDTHS[-1:]), (_LINE,)
+    return best, tuple(starts[: best.count])
+
+
+def _trial(rows: Rows, vectors: Floats) -> float:
+    return IndexFit.at(rows, vectors, [TRIAL_WIDTH]).smooth.score
+
+
+def _criterion(fit: IndexFit) -> float:
+    """Schwarz's criterion, on absolute left-out errors, so that no few wild rows can sway it."""
+    rows, size = fit.rows, fit.rows.effective_size
+    floor = 1e-5 * rows.mean(np.abs(rows.y - rows.mean(rows.y)))
+    error = max(rows.mean(np.abs(fit.left_out_residuals)), floor)
+    return 2 * size * np.log(error) + (fit.n_tilts + fit.count) * max(np.log(size) - 2, 1)
+
+
+def _kernels(rows: Rows) -> dict[str, Floats]:
+    order, width = SortedValues.of(rows.y, rows.block.weights), rows.z.shape[1]
+    whitened = Whitening(np.zeros(width), np.eye(width), np.eye(width), np.arange(width))
+
+    def sliced(n_slices: int) -> Sliced:
+        slices = slice_values(order, n_slices)
+        moments = Moments.of(rows.z, slices.of(rows.y), len(slices), rows.block.weights)
+        return Sliced(slices, moments, moments.counts, moments.means, whitened)
+
+    return {"SIR": sir_kernel(sliced(10)), "directional regression": directional_kernel(sliced(5))}
+
+
+def _starts(fit: IndexFit, kernels: dict[str, Floats]) -> Iterator[tuple[str, Floats]]:
+    """Vectors with one more direction than `fit`: a kernel's own, or `fit`'s and one beside."""
+    rows, others = fit.rows, complement(fit.vectors)
+    curvature = (rows.z.T * (rows.weights * fit.residuals)) @ rows.z
+    for name, kernel in {**kernels, _CURVATURE: curvature @ curvature}.items():
+        added = others @ np.linalg.eigh(others.T @ kernel @ others)[1][:, -1]
+        yield name, np.column_stack([fit.vectors, added])
+        if fit.count and name in kernels:
+            yield name, np.linalg.eigh(kernel)[1][:, : -fit.count - 2 : -1]
+    if not fit.count and rows.slopes.any():
+        yield _LINE, _unit(rows.slopes)
+
+
+def _spread_direction(mean: IndexFit) -> IndexFit | None:
+    """A direction that drives the size of the residuals, beyond what the mean's indices do.
+
+    Residuals of an additive error are independent of the predictors, however skewed those are.
+    """
+    rows = mean.rows
+    if rows.mean(mean.residuals**2) <= 1e-6 * rows.mean((rows.y - rows.mean(rows.y)) ** 2):
+        return None
+    sizes = _sizes(mean)
+    beyond = rows.with_response(IndexFit.at(sizes, mean.vectors).residuals)
+    found, _ = _search(beyond, None, 1)
+    return refine(IndexFit.at(sizes, found.vectors)) if found.count else None
+
+
+def _sizes(mean: IndexFit) -> Rows:
+    # The root tames the long tail of absolute residuals.
+    return mean.rows.with_response(np.sqrt(np.abs(mean.residuals)))
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector[:, None] / np.linalg.norm(vector)
