@@ -83,6 +83,8 @@ class SparseRegression(RegressorMixin, TableEstimator):
     converged_ : bool
     """
 
+    not_exported = ("response_term_",)
+
     def __init__(
         self,
         penalty: float | str = "cv",
@@ -161,7 +163,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² over the complete rows. `y` and `sample_weight` may name columns."""
         check_is_fitted(self)
-        return r_squared(self.predict(X), X, y, sample_weight, self._response)
+        return r_squared(self.predict(X), X, y, sample_weight, self.response_term_)
 
     def summary(self) -> Findings:
         """The selected columns and how well they predict, in words and tables."""
@@ -212,7 +214,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
         check_rows(data.n_rows, parts.counts.sum())
         found = select(parts, plan, request, data.n_rows)
         self._remember(data)
-        self._seed, self._response, self._history = seed, data.layout.response, None
+        self._seed, self.response_term_, self._history = seed, data.layout.response, None
         if goes_on and isinstance(parts, MomentParts):
             self._history = History.of(data, parts.moments)
         names, scaling = data.feature_names, found.scaling
