@@ -37,7 +37,7 @@ def main_row(rows: Sequence[Row], numeric: frozenset[int], width: int) -> int:
     least = min(used, max(2, used // 2 + 1))
 
     def is_full(row: Row) -> bool:
-        if NOTE.match(row[0]) and (len(row) != width or filled(row) < max(used, 2)):
+        if NOTE.match(label_of(row)) and (len(row) != width or filled(row) < max(used, 2)):
             return False
         has_empty_corner = used == 2 == len(row) and not row[0] and any(row)
         return filled(row) >= least or has_empty_corner
