@@ -13,10 +13,12 @@ from slicewise.arrays import Bools, Floats
 from slicewise.tables.design import Design, Information
 from slicewise.tables.likelihood import deviances, maximum_likelihood
 
-TOLERANCE = 1e-7
+TOLERANCE, CAP = 1e-7, 9
 MOST_REFITTED_CELLS = 200_000
 # With fewer degrees of freedom, how the spread changes with a cell's size cannot be told.
-LEAST_DF_FOR_TREND = 30
+LEAST_DF_FOR_TREND = 9
+# Below this, a table is small: its scale and that trend are rough estimates.
+SMALL_DF = 100
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,11 @@ class Overdispersed:
         high = (counts > expected) & (squares > 1)
         n, e, h = counts[high], expected[high], leverage[high]
         predicted = np.maximum((e - h * n) / (1 - h), 1e-3 * e)
-        mixing, doubt = np.log1p((a - 1) / predicted + b), np.minimum(variance[high] / (1 - h), 1)
+        stretch = _log_stretch(counts[kept], expected[kept], inflation[kept], leverage[kept])
+        # A small table cannot show that its largest cells scatter less than its average one.
+        size = np.minimum(predicted, expected[kept].mean()) if df < SMALL_DF else predicted
+        mixing = np.log1p((a - 1) / size + b) * stretch
+        doubt = np.minimum(variance[high] / (1 - h) * stretch, 1)
         lognormal = _poisson_lognormal(n, np.log(predicted) - mixing / 2, mixing + doubt)
         squares[high] = np.minimum(squares[high], lognormal)
         scores = np.copysign(_studentised(squares, kept, df), counts - expected)
@@ -136,10 +142,10 @@ class Amounts:
             residuals = (self.logs - fitted) * design.live
             # The share by which fitting shrinks a kept cell's variance, or adds to another's.
             factor = np.where(kept, 1 - leverage, 1 + variance / spread**2)
-            spread = _spread_law(residuals, fitted, kept, factor, df)
+            spread, slope = _spread_law(residuals, fitted, kept, factor, df)
         shape = 1 / spread**2 + 0.5
         below = np.minimum(residuals, 0) / np.sqrt(factor) - 0.5 / shape
-        gamma = 2 * shape * (np.expm1(below) - below)
+        gamma = shape * _tweedie(below, np.clip(-2 * slope - 0.5, 1e-6, 1 - 1e-6))
         normal = residuals**2 / (factor * spread**2)
         squares = np.where(residuals < 0, np.minimum(normal, gamma), normal)
         scores = np.copysign(_studentised(squares, kept, df), residuals)
@@ -165,6 +171,15 @@ def _falls(counts: Floats, expected: Floats, variance: Floats, kept: Bools) -> F
     return np.where(kept & (expected * variance > 1 - 1e-7), 0, falls)
 
 
+def _log_stretch(counts: Floats, expected: Floats, inflation: Floats, leverage: Floats) -> float:
+    """How much more the logarithms of well-filled cells vary than the variance law implies."""
+    filled = expected > 5
+    e = expected[filled]
+    variance = np.log1p(inflation[filled] / e)
+    squares = (np.log((counts[filled] + 0.5) / e) + variance / 2) ** 2 / variance
+    return float((np.minimum(squares, CAP).sum() + 2) / ((1 - leverage[filled]).sum() + 2))
+
+
 def _poisson_lognormal(counts: Floats, centre: Floats, variance: Floats) -> Floats:
     """The squared score of a high count whose logarithmic mean is normal about `centre`.
 
@@ -179,10 +194,12 @@ def _poisson_lognormal(counts: Floats, centre: Floats, variance: Floats) -> Floa
 
 def _variance_law(counts: Floats, expected: Floats, leverage: Floats) -> tuple[float, float]:
     """a and b from a weighted regression of the squared residuals on e and e²."""
-    ratios, free = (counts - expected) ** 2 / expected, 1 - leverage
-    a, b = max(ratios.sum() / free.sum(), 1), 0.0
+    squares, free = (counts - expected) ** 2 / expected, 1 - leverage
+    a, b = max(squares.sum() / free.sum(), 1), 0.0
     for _ in range(8):
         inflation = a + b * expected
+        # Capped, or cells that just escape a flag would widen the law and hide the others.
+        ratios = np.minimum(squares, CAP * inflation * (1 + inflation / expected))
         # Cells far below their own noise are nearly always empty, and say little about it.
         weights = 1 / (inflation**2 * (2 + inflation / expected))
         mass = weights @ free
@@ -197,7 +214,14 @@ def _variance_law(counts: Floats, expected: Floats, leverage: Floats) -> tuple[f
     return a, b
 
 
-def _spread_law(residuals: Floats, fitted: Floats, kept: Bools, free: Floats, df: int) -> Floats:
+def _tweedie(logs: Floats, power: float) -> Floats:
+    """The deviance of an amount exp(`logs`) times its mean: gamma at power 0, Poisson at 1."""
+    return 2 * (np.expm1(logs) - np.expm1(power * logs) / power) / (1 - power)
+
+
+def _spread_law(
+    residuals: Floats, fitted: Floats, kept: Bools, free: Floats, df: int
+) -> tuple[Floats, float]:
     """The standard deviation of each logarithm: a power of the cell's size, from −½ to 0."""
     squares, sizes, free = residuals[kept] ** 2 + 1e-18, fitted[kept], free[kept]
     centre = free @ sizes / free.sum()
@@ -207,7 +231,8 @@ def _spread_law(residuals: Floats, fitted: Floats, kept: Bools, free: Floats, df
         step = ratios @ sizes / (ratios @ sizes**2 + 1e-6 * ratios.sum())
         slope = float(np.clip(slope + step, -1, 0))
     level = (squares * np.exp(-slope * sizes)).sum() / df
-    return np.sqrt(level * np.exp(slope * np.clip(fitted - centre, sizes.min(), sizes.max())))
+    within = np.clip(fitted - centre, sizes.min(), sizes.max())
+    return np.sqrt(level * np.exp(slope * within)), slope
 
 
 def _studentised(squares: Floats, kept: Bools, df: int) -> Floats:

@@ -1,37 +1,32 @@
 """Find the cells that the model fitted to all the others cannot explain."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import betaln, gammaln, ndtri
 
-from slicewise.arrays import Bools, Floats
+from slicewise.arrays import Floats
 from slicewise.tables.design import Design
-from slicewise.tables.goodness import excess_variation
+from slicewise.tables.goodness import LEAST_EXPECTED, excess_variation
 from slicewise.tables.likelihood import maximum_likelihood
-from slicewise.tables.noise import Amounts, Noise, Overdispersed, Poisson, Scored
-from slicewise.tables.polish import median_polish, typical_size
+from slicewise.tables.noise import (
+    LEAST_DF_FOR_TREND,
+    SMALL_DF,
+    Amounts,
+    Overdispersed,
+    Poisson,
+)
+from slicewise.tables.polish import median_polish, sizes_by_level, typical_size
+from slicewise.tables.stepping import Screening, search
 
 NOISES = ("auto", "poisson", "overdispersed", "amounts")
 # Whole numbers that vary this many times more than counts, in a table large enough to tell,
 # are money or the like.
-AMOUNTS_DISPERSION, AMOUNTS_LEAST_DF = 1000, 9
+AMOUNTS_DISPERSION = 1000
 OVERDISPERSION_LEVEL = 0.05
-LONG_LINE = 20
-
-
-@dataclass(frozen=True)
-class Screening:
-    """The outlying cells, and the fit to the others.
-
-    `crowded` says that more cells stand out than can be set aside.
-    """
-
-    noise: str
-    fit: Scored
-    outliers: Bools
-    critical: float
-    crowded: bool = False
+# The log-odds that the wider law must win by where the test has not rejected Poisson counts.
+DENSE_PRICE, SPARSE_PRICE = 2, 5
 
 
 def screen(counts: Floats, design: Design, noise: str, alpha: float, *, robust: bool) -> Screening:
@@ -43,32 +38,73 @@ def screen(counts: Floats, design: Design, noise: str, alpha: float, *, robust: 
     if noise == "amounts":
         return _screen_amounts(counts, design, critical, robust)
 
-    logs = np.log(counts + 0.5)
-    polished = median_polish(logs, design)
+    polished = median_polish(np.log(counts + 0.5), design)
     roots = 2 * (np.sqrt(counts + 0.5) - np.exp(polished / 2))
     size = typical_size(roots, design)
-    if noise == "auto" and size**2 > AMOUNTS_DISPERSION and design.df >= AMOUNTS_LEAST_DF:
+    if noise == "auto" and size**2 > AMOUNTS_DISPERSION and design.df >= LEAST_DF_FOR_TREND:
         return _screen_amounts(counts, design, critical, robust)
 
     # A trace in each cell keeps a line alive when its only count is set aside.
     traced = counts + design.live * (1e-6 * min(counts.sum() / design.n_cells, 1))
-    if noise == "poisson" or (noise == "auto" and (size < 3 or design.df < 100)):
-        law = Poisson(traced, design, critical)
-        found = _search("poisson", law, np.abs(roots) / 2.5, critical, robust)
-        if noise == "poisson" or not _is_overdispersed(counts, design, found, robust):
-            if not robust:
-                return found
-            exact = maximum_likelihood(counts, design, design.live & ~found.outliers)
-            return replace(found, fit=replace(found.fit, expected=exact))
-    ratios = np.abs(logs - polished) / (typical_size(logs - polished, design) + 1e-9)
-    suspicion = np.minimum(np.abs(roots) / max(size, 1), ratios) / 3
-    return _search("overdispersed", Overdispersed(traced, design), suspicion, critical, robust)
+
+    def overdispersed() -> Screening:
+        if design.df < SMALL_DF:
+            logs = np.log(counts + 0.5) - polished
+            ratios = np.abs(logs) / (typical_size(logs, design) + 1e-9)
+            sizes = np.minimum(np.abs(roots) / max(size, 1), ratios)
+        else:
+            sizes = np.abs(roots) / np.maximum(sizes_by_level(roots, polished, design), 1)
+        return search("overdispersed", Overdispersed(traced, design), sizes / 3, critical, robust)
+
+    if noise == "overdispersed" or (noise == "auto" and size >= 3 and design.df >= SMALL_DF):
+        return overdispersed()
+    law = Poisson(traced, design, critical)
+    found = search("poisson", law, np.abs(roots) / 2.5, critical, robust)
+    if noise == "auto" and design.df > 1:
+        found = _likelier(counts, design, found, overdispersed, robust)
+    if found.noise == "poisson" and robust:
+        untraced = maximum_likelihood(counts, design, design.live & ~found.outliers)
+        return replace(found, fit=replace(found.fit, expected=untraced))
+    return found
 
 
-def _is_overdispersed(counts: Floats, design: Design, found: Screening, robust: bool) -> bool:
-    kept = design.live & ~found.outliers if robust else design.live
-    excess = excess_variation(counts[kept], found.fit.expected[kept], found.fit.leverage[kept])
-    return design.df > 1 and (excess.pvalue < OVERDISPERSION_LEVEL or (robust and found.crowded))
+def _likelier(
+    counts: Floats,
+    design: Design,
+    poisson: Screening,
+    overdispersed: Callable[[], Screening],
+    robust: bool,
+) -> Screening:
+    """Choose between Poisson counts with their outliers, and a wider law with its own."""
+    kept, fit = design.live & ~(poisson.outliers & robust), poisson.fit
+    excess = excess_variation(counts[kept], fit.expected[kept], fit.leverage[kept])
+    is_rejected = excess.pvalue < OVERDISPERSION_LEVEL
+    if poisson.crowded or not robust:
+        return overdispersed() if is_rejected or poisson.crowded else poisson
+    # In a small table the flags themselves can use up the excess, so the test is not enough.
+    if not is_rejected and not (design.df < SMALL_DF and poisson.outliers.any()):
+        return poisson
+    is_sparse = counts.sum() < LEAST_EXPECTED * design.n_cells
+    price = 0 if is_rejected else SPARSE_PRICE if is_sparse else DENSE_PRICE
+    wider = overdispersed()
+    gain = _surprise(counts, design, poisson) - _surprise(counts, design, wider)
+    return wider if gain > price else poisson
+
+
+def _surprise(counts: Floats, design: Design, found: Screening) -> float:
+    """Minus the log-probability of the table, if any cell may be replaced by any count.
+
+    The other cells are negative binomial, and the model's parameters are integrated out.
+    """
+    kept, flagged = design.live & ~found.outliers, counts[found.outliers]
+    n, e = counts[kept], found.fit.expected[kept]
+    extra = np.maximum(found.fit.spread[kept] ** 2 * e - 1, 1e-6)
+    size = e / extra
+    logs = gammaln(n + size) - gammaln(size) - gammaln(n + 1)
+    logs += n * np.log(extra) - (n + size - found.fit.leverage[kept] / 2) * np.log1p(extra)
+    places = betaln(len(n) + 1, len(flagged) + 1)
+    values = np.log(np.maximum(flagged, found.fit.expected[found.outliers]) + 1) + 1
+    return float(values.sum() - places - logs.sum())
 
 
 def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bool) -> Screening:
@@ -79,7 +115,7 @@ def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bo
     logs -= centre
     residuals = logs - median_polish(logs, positive)
     suspicion = np.abs(residuals) / (3 * typical_size(residuals, positive) + 1e-9)
-    found = _search("amounts", Amounts(logs, positive), suspicion, critical, robust)
+    found = search("amounts", Amounts(logs, positive), suspicion, critical, robust)
 
     # A zero is as far down as a Poisson law of the cell's spread would put it, unless zeros are
     # common among such cells, as they are where a flow may go unreported.
@@ -93,53 +129,3 @@ def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bo
         scores=np.where(zeros, np.where(counted, -zero_scores, np.nan), found.fit.scores),
     )
     return replace(found, fit=fit, outliers=found.outliers | (counted & telling))
-
-
-def _search(name: str, noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Screening:
-    """Set aside the cells whose `suspicion` passes 1; then readmit and exclude until stable."""
-    design = noise.design
-    if not robust:
-        fit = noise.score(design.live, None)
-        return Screening(name, fit, (np.abs(fit.scores) > critical) & (design.df > 1), critical)
-    most = design.df // 2
-    excluded = _worst(design.live & (suspicion > 1), suspicion, most)
-    last, seen = None, set()
-    for _ in range(int(np.clip(1e7 / design.n_cells, 15, 100))):
-        outliers, last = excluded, noise.score(design.live & ~excluded, last)
-        seen.add(np.packbits(outliers).tobytes())
-        sizes = np.abs(last.scores)
-        standing_out = design.live & (sizes > critical)
-        excluded = outliers & standing_out
-        # In a small table, readmitted cells can change what the others look like.
-        if design.n_cells > 1000 or np.array_equal(excluded, outliers):
-            fresh = _leading(standing_out & ~outliers, sizes * (1 - 1e-3 * last.leverage), design)
-            excluded = excluded | _worst(fresh, sizes, most - np.count_nonzero(excluded))
-        if np.packbits(excluded).tobytes() in seen:
-            break
-    assert last is not None
-    crowded = np.count_nonzero(outliers) == most and (standing_out & ~outliers).any()
-    return Screening(name, last, outliers, critical, bool(crowded))
-
-
-def _leading(candidates: Bools, sizes: Floats, design: Design) -> Bools:
-    """Candidates with no stronger one in their lines, of which they may be a mere reflection."""
-    if not candidates.any():
-        return candidates
-    sizes = np.where(candidates, sizes, 0) * (1 + np.linspace(0, 1e-9, sizes.size)).reshape(
-        sizes.shape
-    )
-    for margin in design.margins:
-        strongest = sizes.max(axis=design.across(margin), keepdims=True)
-        is_long = design.total(design.live, margin) >= LONG_LINE
-        candidates = candidates & (sizes >= np.where(is_long, 0.5, 1) * strongest)
-    return candidates
-
-
-def _worst(candidates: Bools, sizes: Floats, most: int) -> Bools:
-    """At most `most` of the candidates, by size."""
-    cells = np.flatnonzero(candidates)
-    if len(cells) <= most:
-        return candidates
-    chosen = np.zeros(candidates.shape, bool)
-    chosen.flat[cells[np.argsort(-sizes.ravel()[cells], kind="stable")[:most]]] = True
-    return chosen

@@ -5,7 +5,7 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.tables.design import Design
 
-SWEEPS = 3
+SWEEPS, MOST_SAMPLED = 3, 50_000
 
 
 def median_polish(logs: Floats, design: Design) -> Floats:
@@ -19,7 +19,9 @@ def median_polish(logs: Floats, design: Design) -> Floats:
         for margin in margins:
             lines = np.sort(design.lines(residuals, margin))
             sizes, rows = design.total(design.live, margin).ravel(), np.arange(len(lines))
-            middle = (lines[rows, (sizes - 1) // 2] + lines[rows, sizes // 2]) / 2
+            low, high = lines[rows, (sizes - 1) // 2], lines[rows, sizes // 2]
+            # Where half a line is odd, the half that the lower terms explain is trusted.
+            middle = np.clip(0, low, high) if len(margin) > 1 else (low + high) / 2
             shift = design.spread(np.where(sizes > 0, middle, 0), margin)
             residuals -= shift
             fitted += shift
@@ -33,3 +35,13 @@ def typical_size(residuals: Floats, design: Design) -> float:
     """
     middle = min(design.rank + design.df // 2, design.n_cells - 1)
     return float(np.partition(np.abs(residuals[design.live]), middle)[middle]) / 0.6745
+
+
+def sizes_by_level(residuals: Floats, fitted: Floats, design: Design) -> Floats:
+    """For each cell, the standard deviation of the residuals of cells with about its fit."""
+    step = design.n_cells // MOST_SAMPLED + 1
+    levels, sizes = fitted[design.live][::step], np.abs(residuals[design.live][::step])
+    groups = np.array_split(np.argsort(levels), int(np.clip(design.df // 50, 1, 20)))
+    middle = 0.5 + design.rank / design.n_cells / 2
+    typical = [np.quantile(sizes[group], middle) / 0.6745 for group in groups]
+    return np.interp(fitted, [levels[group].mean() for group in groups], typical)

@@ -1,0 +1,82 @@
+"""Set cells aside and readmit them until the flags agree with the fit to the other cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from slicewise.arrays import Bools, Floats
+from slicewise.tables.design import Design
+from slicewise.tables.noise import Noise, Scored
+
+LONG_LINE = 20
+
+
+@dataclass(frozen=True)
+class Screening:
+    """The outlying cells, and the fit to the others.
+
+    `crowded` says that more cells stand out than can be set aside.
+    """
+
+    noise: str
+    fit: Scored
+    outliers: Bools
+    critical: float
+    crowded: bool = False
+
+
+def search(name: str, noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Screening:
+    """Set aside the cells whose `suspicion` passes 1; then readmit and exclude until stable."""
+    design = noise.design
+    if not robust:
+        fit = noise.score(design.live, None)
+        return Screening(name, fit, (np.abs(fit.scores) > critical) & (design.df > 1), critical)
+    most = design.df // 2
+    excluded = _worst(design.live & (suspicion > 1), suspicion, most)
+    last, seen = None, set()
+    for _ in range(int(np.clip(1e7 / design.n_cells, 15, 100))):
+        outliers, last = excluded, noise.score(design.live & ~excluded, last)
+        seen.add(np.packbits(outliers).tobytes())
+        sizes = np.abs(last.scores)
+        standing_out = design.live & (sizes > critical)
+        excluded = outliers & standing_out
+        if name != "poisson" and (flags := np.count_nonzero(excluded)):
+            # Among many outliers, those that just escape a flag would widen the scale and hide
+            # the rest. They stay out of the fit, by Benjamini and Hochberg's threshold.
+            excluded = outliers & (sizes > -ndtri(flags * ndtr(-critical)))
+        # In a small table, readmitted cells can change what the others look like.
+        if design.n_cells > 1000 or np.array_equal(excluded, outliers):
+            fresh = _leading(standing_out & ~outliers, sizes * (1 - 1e-3 * last.leverage), design)
+            excluded = excluded | _worst(fresh, sizes, most - np.count_nonzero(excluded))
+        if np.packbits(excluded).tobytes() in seen:
+            break
+    assert last is not None
+    crowded = np.count_nonzero(outliers) == most and (standing_out & ~outliers).any()
+    return Screening(
+        name, last, outliers & (standing_out | (name == "poisson")), critical, bool(crowded)
+    )
+
+
+def _leading(candidates: Bools, sizes: Floats, design: Design) -> Bools:
+    """Candidates with no stronger one in their lines, of which they may be a mere reflection."""
+    if not candidates.any():
+        return candidates
+    sizes = np.where(candidates, sizes, 0) * (1 + np.linspace(0, 1e-9, sizes.size)).reshape(
+        sizes.shape
+    )
+    for margin in design.margins:
+        strongest = sizes.max(axis=design.across(margin), keepdims=True)
+        is_long = design.total(design.live, margin) >= LONG_LINE
+        candidates = candidates & (sizes >= np.where(is_long, 0.5, 1) * strongest)
+    return candidates
+
+
+def _worst(candidates: Bools, sizes: Floats, most: int) -> Bools:
+    """At most `most` of the candidates, by size."""
+    cells = np.flatnonzero(candidates)
+    if len(cells) <= most:
+        return candidates
+    chosen = np.zeros(candidates.shape, bool)
+    chosen.flat[cells[np.argsort(-sizes.ravel()[cells], kind="stable")[:most]]] = True
+    return chosen
