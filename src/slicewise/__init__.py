@@ -27,7 +27,7 @@ _PUBLIC = {
     "tables": ["fit_table"],
     "sparse": ["SparseRegression", "SparseComponents"],
     "storage": ["save", "load"],
-    "report": ["write_report"],
+    "report": ["write_report", "plot", "write_plot", "export_tables", "to_latex", "to_json"],
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = list(_HOME)

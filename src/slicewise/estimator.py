@@ -44,7 +44,8 @@ class TableEstimator(BaseEstimator):
         return data
 
     def _remember(self, data: Dataset) -> None:
-        self.encoding_ = data.layout.encoding
+        vars(self).pop("call_", None)  # After partial_fit, no one call gives the result.
+        self.encoding_, self.response_term_ = data.layout.encoding, data.layout.response
         self.feature_names_ = data.feature_names
         self.data_notes_ = data.notes
         self.n_rows_ = data.n_rows

@@ -1,6 +1,7 @@
 """What ``summary()`` returns: sentences and tables that print in a terminal or a notebook."""
 
 import re
+import shutil
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from rich.cells import cell_len
 
-WIDTH = 100
+_WIDEST = 100
 # What a terminal would obey, what reorders the text after it, and what XML cannot hold.
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -53,21 +54,28 @@ class Exhibit:
             _aligned([name, *column], right)
             for (name, column), right in zip(self.cells().items(), self.numeric, strict=True)
         ]
-        lines = ["  " + "  ".join(row).rstrip() for row in zip(*columns, strict=True)]
-        return "\n".join(filter(None, [_wrap(self.title), *lines, _wrap(self.caption, "  ")]))
+        blocks = (
+            "\n".join("  " + "  ".join(row).rstrip() for row in zip(*block, strict=True))
+            for block in _folded(columns, n_labels=[*self.numeric[:2], True].index(True) or 1)
+        )
+        parts = [_wrap(self.title), "\n\n".join(blocks), _wrap(self.caption, "  ")]
+        return "\n".join(filter(None, parts))
 
     __repr__ = __str__
 
     def html_table(self) -> str:
         """The rows on display as an HTML table, with all text escaped."""
-        cells = self.cells()
-        sides = ["right" if right else "left" for right in self.numeric]
+        cells, numeric = self.cells(), self.numeric
+        sides = ["right" if is_number else "left" for is_number in numeric]
 
         def row(tag: str, texts: Iterable[str]) -> str:
             styles = (f'class="{side}" style="text-align: {side}"' for side in sides)
             return f"<tr>{''.join(map(partial(_element, tag), texts, styles))}</tr>"
 
-        body = "\n".join(row("td", texts) for texts in cells.to_numpy())
+        def signed(text: str, is_number: bool) -> str:
+            return text.replace("-", "−") if is_number else text
+
+        body = "\n".join(row("td", map(signed, texts, numeric)) for texts in cells.to_numpy())
         return f"<table><thead>{row('th', cells.columns)}</thead>\n<tbody>{body}</tbody></table>"
 
     def _repr_html_(self) -> str:
@@ -131,7 +139,7 @@ class Displayed:
 
 
 def format_value(value: object) -> str:
-    """A cell or a figure in a sentence: three or four digits, and nothing for a missing value."""
+    """A cell or a figure in a sentence: two to four digits, and nothing for a missing value."""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, Integral):
@@ -147,8 +155,10 @@ def format_value(value: object) -> str:
         return "0"
     if 1000 <= abs(number) < 1e12:
         return f"{number:,.0f}"
-    if 0.001 <= abs(number) < 1:
+    if 0.01 <= abs(number) < 1:
         return f"{number:.3f}"
+    if 0.0001 <= abs(number) < 0.01:
+        return f"{number:#.2g}"
     return f"{number:#.4g}".rstrip(".") if 1 <= abs(number) < 1000 else f"{number:.1e}"
 
 
@@ -172,8 +182,22 @@ def _aligned(texts: list[str], right: bool) -> list[str]:
     return [gap + text if right else text + gap for gap, text in zip(gaps, texts, strict=True)]
 
 
+def _folded(columns: list[list[str]], n_labels: int) -> list[list[list[str]]]:
+    """The columns in blocks that fit the terminal, each led by the columns that label the rows."""
+    blocks = [columns[: n_labels + 1]]
+    for column in columns[n_labels + 1 :]:
+        if sum(cell_len(each[0]) + 2 for each in (*blocks[-1], column)) > _width():
+            blocks.append(columns[:n_labels])
+        blocks[-1].append(column)
+    return blocks
+
+
+def _width() -> int:
+    return min(max(shutil.get_terminal_size((_WIDEST, 0)).columns, 40), _WIDEST)
+
+
 def _wrap(text: str, indent: str = "") -> str:
-    lines = textwrap.fill(printable(text), WIDTH - len(indent), break_on_hyphens=False)
+    lines = textwrap.fill(printable(text), _width() - len(indent), break_on_hyphens=False)
     return textwrap.indent(lines, indent)
 
 

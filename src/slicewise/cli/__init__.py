@@ -1,5 +1,8 @@
 """The ``slicewise`` command. Subcommands import their methods only when they run."""
 
+import gc
+import signal
+import warnings
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated
@@ -7,16 +10,22 @@ from typing import Annotated
 import typer
 
 from slicewise import __version__
-from slicewise.cli.command import RecordingGroup, as_command
+from slicewise.cli import terminal
+from slicewise.cli.command import RecordingGroup, Subcommand, as_command
 
 SUBCOMMANDS = ("demo", "reduce", "predict", "depend", "density", "table", "select", "components")
 
 app = typer.Typer(
-    cls=RecordingGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    cls=RecordingGroup,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 for _name in SUBCOMMANDS:
     if find_spec(f"{__name__}.{_name}"):
-        app.command(_name)(as_command(getattr(import_module(f"{__name__}.{_name}"), _name)))
+        _function = getattr(import_module(f"{__name__}.{_name}"), _name)
+        app.command(_name, cls=Subcommand)(as_command(_function))
 
 
 def _print_version(asked: bool) -> None:
@@ -35,4 +44,12 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="slicewise")
+    # A plain kill then removes half-written files too, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.showwarning = terminal.warn
+    # Searching the libraries' objects for garbage, as they load and at exit, takes 0.25 s.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="slicewise")
+    finally:
+        gc.freeze()

@@ -4,15 +4,16 @@ import dataclasses
 import inspect
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
-from glob import glob
 from pathlib import Path
 from typing import Any, get_args
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from slicewise.cli import terminal
+from slicewise.cli.inputs import Input
 from slicewise.errors import InputError, SlicewiseError
 
 _WORDS = "slicewise.words"
@@ -32,12 +33,13 @@ class Call:
     def check_output(self, name: str, path: Path) -> None:
         """Refuse to write where there is no folder, or over another file of this call."""
         option = f"--{name.replace('_', '-')} {path}"
+        path = path.expanduser()
         if not path.resolve().parent.is_dir():
             raise InputError(f"{option}: there is no folder {path.parent}.")
-        if path.is_dir():
-            raise InputError(f"{option} is a folder. Name a file.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{option} is a folder, a pipe or a device. Name a file.")
         for other_name, other in self.paths:
-            if other_name != name and _covers(other, path):
+            if other_name != name and _covers(other.expanduser(), path):
                 role = f"--{other_name}" if other_name in self.outputs else "an input file"
                 raise InputError(f"{option} would overwrite {role}. Choose another path.")
 
@@ -45,7 +47,22 @@ class Call:
 current_call: ContextVar[Call] = ContextVar("current_call")
 
 
-class RecordingGroup(TyperGroup):
+class _PlainValues:
+    """Help shows a word for each option's value, and none for a switch, in place of types."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
+        for each in parameters:
+            if isinstance(each, TyperOption) and each.metavar is None:
+                each.metavar = "" if each.is_flag else str(each.name).split("_")[-1].upper()
+        return parameters
+
+
+class Subcommand(_PlainValues, TyperCommand):
+    """A subcommand, with plain help."""
+
+
+class RecordingGroup(_PlainValues, TyperGroup):
     """Keeps the command's words, which reports quote."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -64,9 +81,11 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     for name, parameter in inspect.signature(function).parameters.items():
         if dataclasses.is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation
-            options |= inspect.signature(groups[name]).parameters
         else:
             options[name] = parameter
+    # Help lists a subcommand's own options first, and the many that read the file last.
+    for group in sorted(groups.values(), key=lambda group: group is Input):
+        options |= inspect.signature(group).parameters
     outputs = [name for name, parameter in options.items() if _is_output(parameter)]
 
     def run(context: typer.Context, **values: Any) -> None:
@@ -83,6 +102,9 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
                 function(**values)
         except SlicewiseError as error:
             terminal.note(f"Error: {error}")
+            raise typer.Exit(2) from None
+        except MemoryError:
+            terminal.note("Error: there is not enough memory. Use fewer rows or columns.")
             raise typer.Exit(2) from None
         except KeyboardInterrupt:
             terminal.note("Interrupted.")
@@ -110,8 +132,13 @@ def _paths(values: Mapping[str, Any]) -> list[tuple[str, Path]]:
 
 
 def _covers(source: Path, path: Path) -> bool:
-    """Whether reading `source`, which may be a pattern, would read `path`."""
-    files = [source] if source.exists() else [source, *map(Path, glob(str(source), recursive=True))]
+    """Whether `path` is `source` or, if that is a folder or a pattern, one of its files."""
+    files = [source]
+    if path.exists() and not source.is_file():
+        from slicewise.data.streaming.paths import find_files
+
+        with suppress(InputError):  # Reading will say what is wrong with it.
+            files = find_files(source)
     return any(_same_file(path, file) for file in files)
 
 

@@ -36,15 +36,17 @@ class Output:
 
     def emit(self, result: Any) -> None:
         """Write the files that were asked for, and print a fitted model or a result."""
-        written = self._write(result)
+        written = self.write(result)
         terminal.show(
             f"{report.to_json(result)}\n".encode() if self.json else str(result.summary())
         )
-        if written:
-            terminal.note(f"Wrote {listing(written, most=len(written))}.")
+        for sentence in written:
+            terminal.note(sentence)
 
-    def _write(self, result: Any) -> list[Path]:
-        call, written = current_call.get(), []
+    def write(self, result: Any) -> list[str]:
+        """Write the files that were asked for. Gives a sentence on all the call's files, if any."""
+        call = current_call.get()
+        written = [path for name, path in call.paths if name in call.outputs]
         if self.export:
             from slicewise.report.exports import export_paths
 
@@ -53,11 +55,11 @@ class Output:
             written += report.export_tables(result, self.export)
         if self.plot:
             report.write_plot(result, self.plot)
-            written.append(self.plot)
         if self.report:
             report.write_report(result, self.report, call=str(call))
             written.append(self.report)
-        return written
+        written = list(dict.fromkeys(written))
+        return [f"Wrote {listing(written, most=len(written))}."] if written else []
 
 
 @dataclass(frozen=True)

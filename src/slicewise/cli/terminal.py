@@ -31,6 +31,13 @@ def note(message: str) -> None:
     typer.echo("\n".join(map(printable, message.split("\n"))), err=True)
 
 
+def warn(message: Warning | str, *source: Any, **place: Any) -> None:
+    """Print a warning without the line of source that raised it."""
+    from slicewise.findings import printable
+
+    print(f"Warning: {printable(message)}", file=sys.stderr)  # A running bar takes this over.
+
+
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """On a terminal, show a bar once the work has taken a while, until something is printed."""

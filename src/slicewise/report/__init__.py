@@ -6,6 +6,7 @@ from typing import Any
 # Names load on first use, so that printing JSON or CSV never waits for Matplotlib.
 _HOME = {
     "write_report": "page",
+    "plot": "plots",
     "write_plot": "pictures",
     "export_tables": "exports",
     "write_csv": "exports",

@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from slicewise.data.loop import in_order
 from slicewise.data.writing import whole_file
 from slicewise.errors import InputError
 from slicewise.findings import Exhibit
-from slicewise.report.formats import TABLE_FORMATS, format_of
+from slicewise.report.formats import TABLE_FORMATS, check_result, format_of
 from slicewise.report.latex import to_latex
 
+_ROWS_PER_PIECE = 50_000
 _FORMULA = r"^\s*[=+\-@]"
 _SIGNED_NUMBER = r"^\s*[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
 
@@ -38,6 +40,7 @@ def export_tables(result: Any, path: str | os.PathLike[str]) -> list[Path]:
     list of Path
         The files written.
     """
+    check_result(result)
     tables = result.summary().tables
     files = export_paths(tables, path)
     if format_of(path, TABLE_FORMATS) == "tex":
@@ -67,20 +70,34 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
     Text is quoted. Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    content = csv_bytes(frame)
+    table = _csv_table(frame)
+    texts = [column for column in table.columns if pa.types.is_large_string(column.type)]
+    is_ascii = "".join(table.column_names).isascii() and all(
+        pc.all(pc.string_is_ascii(column), min_count=0).as_py() for column in texts
+    )
     with whole_file(path) as draft, draft.open("wb") as file:
-        if not content.isascii():
+        if not is_ascii:
             file.write(codecs.BOM_UTF8)  # Without the mark, Excel garbles letters outside ASCII.
-        file.write(content)
+        file.writelines(_pieces(table))
 
 
-def csv_bytes(frame: pd.DataFrame) -> bytes:
-    """The content of `write_csv`, in UTF-8."""
+def csv_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
+    """The content of `write_csv` in UTF-8, some rows at a time."""
+    return _pieces(_csv_table(frame))
+
+
+def _pieces(table: pa.Table) -> Iterator[bytes]:
+    def piece(start: int) -> bytes:
+        sink, options = pa.BufferOutputStream(), pyarrow.csv.WriteOptions(include_header=start == 0)
+        pyarrow.csv.write_csv(table.slice(start, _ROWS_PER_PIECE), sink, options)
+        return sink.getvalue().to_pybytes()
+
+    return in_order(piece, range(0, max(len(table), 1), _ROWS_PER_PIECE))
+
+
+def _csv_table(frame: pd.DataFrame) -> pa.Table:
     names = _inert(pa.array([str(name) for name in frame.columns], pa.string()))
-    table = pa.table([_csv_column(column) for _, column in frame.items()], names.to_pylist())
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(table, sink)
-    return sink.getvalue().to_pybytes()
+    return pa.table([_csv_column(column) for _, column in frame.items()], names.to_pylist())
 
 
 def _csv_column(column: pd.Series) -> Any:

@@ -1,4 +1,4 @@
-"""The file formats of pictures and tables. The command checks them before any work begins."""
+"""What can be written, and in which formats. The command checks these before any work begins."""
 
 import os
 from collections.abc import Sequence
@@ -8,6 +8,14 @@ from slicewise.errors import InputError
 
 IMAGE_FORMATS = ("png", "svg", "pdf")
 TABLE_FORMATS = ("csv", "tex")
+
+
+def check_result(result: object) -> None:
+    """Refuse what has no findings: a table, an unfitted model, or a model opened from a file."""
+    is_unfitted = hasattr(result, "fit") and not any(name.endswith("_") for name in vars(result))
+    if is_unfitted or not hasattr(result, "summary"):
+        what = f"{'an unfitted' if is_unfitted else 'a'} {type(result).__name__}"
+        raise InputError(f"A fitted model or a result is needed; got {what}.")
 
 
 def format_of(path: str | os.PathLike[str], allowed: Sequence[str]) -> str:

@@ -26,7 +26,7 @@ def _attributes(result: Any) -> dict[str, Any]:
         names = [field.name for field in dataclasses.fields(result)]
     else:
         names = [name for name in vars(result) if name.endswith("_")]
-    hidden = {"encoding_", "call_", *getattr(result, "not_exported", ())}
+    hidden = {"encoding_", "response_term_", "call_", *getattr(result, "not_exported", ())}
     public = [name for name in names if not name.startswith("_") and name not in hidden]
     return {name.rstrip("_"): getattr(result, name) for name in public}
 
@@ -37,6 +37,8 @@ def _plain(value: Any) -> Any:
         return _plain(labelled.to_dict("records"))
     if isinstance(value, Mapping | pd.Series):
         return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return np.where(np.isfinite(value), value, None).tolist()
     if isinstance(value, np.ndarray | np.generic | pd.Index):
         return _plain(value.tolist())
     if isinstance(value, list | tuple):

@@ -7,11 +7,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slicewise import __version__
+from slicewise.data.names import counted
 from slicewise.data.writing import whole_file
-from slicewise.errors import InputError
-from slicewise.findings import printable
+from slicewise.findings import Exhibit, printable
+from slicewise.report.formats import check_result
 from slicewise.report.pictures import NARROW, WIDE, to_svg
 from slicewise.report.plots import Chart, charts
+
+MOST_FURTHER_ROWS = 200
 
 
 def write_report(result: Any, path: str | os.PathLike[str], *, call: str | None = None) -> None:
@@ -27,10 +30,7 @@ def write_report(result: Any, path: str | os.PathLike[str], *, call: str | None 
         The code or command that reproduces the result. The default is the call that made it,
         with names in place of the data.
     """
-    if not hasattr(result, "summary"):
-        raise InputError(
-            f"write_report needs a fitted model or a result; got {type(result).__name__}."
-        )
+    check_result(result)
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -38,17 +38,22 @@ def write_report(result: Any, path: str | os.PathLike[str], *, call: str | None 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"text": printable, "image": _image}
+    templates.filters |= {"text": printable, "image": _image, "further": _further}
     page = templates.get_template("page.html").render(
         findings=result.summary(),
         charts=charts(result),
         call=call or getattr(result, "call_", ""),
         version=__version__,
+        counted=counted,
         wide=WIDE,
         narrow=NARROW,
     )
     with whole_file(path) as draft:
         draft.write_text(page, encoding="utf-8")
+
+
+def _further(table: Exhibit) -> Exhibit:
+    return Exhibit(table.title, table.frame.iloc[table.rows :], rows=MOST_FURTHER_ROWS)
 
 
 def _image(chart: Chart, size: tuple[float, float]) -> str:

@@ -1,0 +1,152 @@
+"""What a saved model says about the rows of a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from slicewise.arrays import Floats
+from slicewise.data.names import counted, find_column, find_columns
+from slicewise.data.table import Table
+from slicewise.errors import InputError
+from slicewise.findings import Displayed, Exhibit, Findings, format_value
+from slicewise.storage.saved import SavedModel
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Predictions against the `n_rows` rows that have the response too."""
+
+    n_rows: int
+    r2: float
+    rmse: float
+    mean_error: float
+    coverage: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Predictions(Displayed):
+    """Predictions or, from a model that makes none, scores. Incomplete rows have NaN."""
+
+    kind: str
+    target: str | None
+    n_rows: int
+    labels: pd.DataFrame
+    notes: tuple[str, ...]
+    scores: Floats | None = None
+    prediction: Floats | None = None
+    level: float | None = None
+    lower: Floats | None = None
+    upper: Floats | None = None
+    observed: Floats | None = None
+    accuracy: Accuracy | None = None
+
+    def values(self) -> pd.DataFrame:
+        if self.scores is not None:
+            return pd.DataFrame(self.scores).rename(columns=lambda j: f"score_{j + 1}")
+        columns = {name: getattr(self, name) for name in ("prediction", "lower", "upper")}
+        return pd.DataFrame({name: each for name, each in columns.items() if each is not None})
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each of the table's, in its order: the labels, then the values."""
+        return self.labels.join(self.values(), lsuffix=" (input)")
+
+    def summary(self) -> Findings:
+        done = f"{self.n_rows:,} of {counted(len(self.labels), 'row')}"
+        if self.prediction is None:
+            noun, headline = "Scores", f"Scored {done}."
+        else:
+            noun, headline = "Predictions", f"Predicted {self.target} for {done}."
+        title = f"{noun} from a saved {self.kind} model"
+        details = [self._accuracy_in_words(self.accuracy)] if self.accuracy else []
+        ends = f"Lower and upper bound a {100 * self.level:g}% interval." if self.level else ""
+        rows = Exhibit(noun, self.to_frame(), ends, rows=10)
+        return Findings(title, " ".join([headline, *details]), (), (rows,), self.notes)
+
+    def _accuracy_in_words(self, found: Accuracy) -> str:
+        r2 = f" (R² {found.r2:.2f})" if np.isfinite(found.r2) else ""
+        words = (
+            f"Against the {counted(found.n_rows, 'observed value')}, the root mean squared error "
+            f"is {format_value(found.rmse)}{r2}"
+        )
+        if found.coverage is None:
+            return f"{words}."
+        return f"{words}, and {found.coverage:.0%} lie within their intervals."
+
+
+def predict_rows(
+    model: SavedModel, table: Table, level: float | None = None, labels: Sequence[str] = ()
+) -> Predictions:
+    """Apply `model` to each row, with intervals of coverage `level`, and copy the `labels`."""
+    names = find_columns(labels, table.kinds) if labels else _label_columns(model, table)
+    table.check_gathering(len(names) + 4)
+    values = (
+        _predictions(model, table, level) if hasattr(model, "predict") else _scores(model, table)
+    )
+    first = values["prediction"] if "prediction" in values else values["scores"][:, 0]
+    notes, empty = list(table.notes), int(np.isnan(first).sum())
+    if empty:
+        notes.append(f"Left {counted(empty, 'row')} empty, for want of a predictor's value.")
+    notes.append(f"The model was fitted to {counted(model.n_rows_, 'row')}.")
+    return Predictions(
+        kind=model.kind,
+        target=getattr(model, "response_name_", None),
+        n_rows=table.n_rows - empty,
+        labels=table.to_frame(names) if names else pd.DataFrame({"row": range(1, len(first) + 1)}),
+        notes=tuple(notes),
+        level=level,
+        accuracy=_accuracy(**values) if "observed" in values else None,
+        **values,
+    )
+
+
+def _scores(model: SavedModel, table: Table) -> dict[str, Floats]:
+    if len(model.components_) == 0:
+        raise InputError(f"This {model.kind} model found no direction, so it has no scores.")
+    return {"scores": np.asarray(model.transform(table))}
+
+
+def _predictions(model: SavedModel, table: Table, level: float | None) -> dict[str, Floats]:
+    values = {"prediction": model.predict(table)}
+    if level is not None:
+        values["lower"], values["upper"] = model.predict_interval(table, level).T
+    term = model.response_term_
+    if model.encoding_.named and term.column in table.kinds:
+        column = table.to_frame([term.column])[term.column]
+        if term.levels is not None:
+            codes = pd.Index(term.levels).get_indexer(column)
+            values["observed"] = np.where(codes < 0, np.nan, codes)
+        elif table.kinds[term.column] == "number":
+            numbers = column.to_numpy(float)
+            # A response that cannot be compared, such as a placeholder 0, must not stop the rest.
+            with np.errstate(divide="ignore", invalid="ignore"):
+                numbers = np.log(numbers) if term.log else numbers
+            values["observed"] = np.where(np.isfinite(numbers), numbers, np.nan)
+    return values
+
+
+def _accuracy(
+    prediction: Floats, observed: Floats, lower: Floats | None = None, upper: Floats | None = None
+) -> Accuracy | None:
+    both = ~np.isnan(prediction + observed)
+    if not both.any():
+        return None
+    errors, variance = (observed - prediction)[both], observed[both].var()
+    mean_square, coverage = float(np.mean(errors**2)), None
+    if lower is not None and upper is not None:
+        coverage = float(np.mean(((lower <= observed) & (observed <= upper))[both]))
+    r2 = float(1 - mean_square / variance) if variance else np.nan
+    return Accuracy(len(errors), r2, mean_square**0.5, float(errors.mean()), coverage)
+
+
+def _label_columns(model: SavedModel, table: Table) -> list[str]:
+    """Fixed effects and, of the columns that are not predictors, text, dates and the first."""
+    if not model.encoding_.named:
+        return []
+    absorbed = {find_column(term.column, table.kinds): term.coded for term in model.encoding_.terms}
+    return [
+        name
+        for position, (name, kind) in enumerate(table.kinds.items())
+        if absorbed.get(name, position == 0 or kind != "number")
+    ]

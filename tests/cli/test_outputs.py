@@ -1,0 +1,145 @@
+import io
+import json
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from slicewise.cli import terminal
+from slicewise.data.loop import progress
+
+TABLE = "region,a,b,c\nnorth,10,20,30\nsouth,21,39,62\neast,30,61,400\n"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("my table.csv").write_text(TABLE)
+    return tmp_path
+
+
+@pytest.fixture
+def table(run, folder):
+    return lambda *words: run("table", "my table.csv", "--method", "ml", *words)
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_files_are_named_on_standard_error_and_json_stays_clean(table, folder):
+    done = table("--json", "--report", "r.html", "--plot", "p.svg", "--export", "t.tex")
+    assert json.loads(done.stdout)["pvalue"] < 0.001
+    assert done.stderr == "Wrote r.html, p.svg and t.tex.\n"
+    assert names_in(folder) == ["my table.csv", "p.svg", "r.html", "t.tex"]
+    assert "slicewise table &#39;my table.csv&#39; --method ml --json" in Path("r.html").read_text(
+        encoding="utf-8"
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--report", "my table.csv"], "would overwrite an input file"),
+        (["--export", "./my table.csv"], "would overwrite an input file"),
+        (["--report", "a.svg", "--plot", "a.svg"], "would overwrite --"),
+        (["--report", "absent/r.html"], "there is no folder absent"),
+        (["--report", "."], "is a folder"),
+        (["--plot", "p.gif"], "must end in .png, .svg or .pdf"),
+        (["--export", "t.xlsx"], "must end in .csv or .tex"),
+    ],
+)
+def test_bad_outputs_are_refused_before_anything_is_written(table, folder, words, message):
+    done = table(*words)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert names_in(folder) == ["my table.csv"]
+    assert Path("my table.csv").read_text() == TABLE
+
+
+@pytest.mark.parametrize("source", ["*.csv", "."])
+def test_no_file_of_a_pattern_or_folder_is_overwritten(run, folder, source):
+    done = run("table", source, "--export", "my table.csv")
+    assert "would overwrite an input file" in done.stderr
+    assert Path("my table.csv").read_text() == TABLE
+
+
+def test_a_further_table_of_an_export_does_not_overwrite_the_input(run, folder):
+    run("table", "my table.csv", "--export", "t.csv")
+    further = next(folder.glob("t-*.csv"))
+    further.write_text(TABLE)
+    assert "would overwrite an input file" in run("table", further, "--export", "t.csv").stderr
+    assert further.read_text() == TABLE
+
+
+def test_ctrl_c_while_writing_keeps_the_old_file_and_leaves_no_other(table, folder, monkeypatch):
+    Path("t.tex").write_text("old")
+
+    def interrupted(path, text, **options):
+        path.write_bytes(text[:10].encode())
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Path, "write_text", interrupted)
+    done = table("--export", "t.tex")
+    assert (done.exit_code, done.stderr) == (130, "Interrupted.\n")
+    assert names_in(folder) == ["my table.csv", "t.tex"]
+    assert Path("t.tex").read_text() == "old"
+
+
+def test_an_error_cannot_steer_the_terminal(run, folder):
+    assert r"a\x1b[2Jb.csv" in run("table", "a\x1b[2Jb.csv").stderr
+
+
+def test_letters_that_the_terminal_lacks_are_spelt_out(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    terminal.show("Łódź")
+    assert sys.stdout.buffer.getvalue().strip() == rb"\u0141" + b"\xf3d" + rb"\u017a"
+
+
+class Screen(io.StringIO):
+    def __init__(self):
+        super().__init__()
+        self.half_done = threading.Event()
+
+    def isatty(self):
+        return True
+
+    def write(self, text):
+        if "50%" in text:
+            self.half_done.set()
+        return super().write(text)
+
+
+@pytest.fixture
+def screen(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    return Screen()
+
+
+def test_long_work_gets_a_bar_that_is_gone_before_the_next_words(screen, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(terminal, "QUIET_SECONDS", 0)
+    with terminal.showing_progress():
+        results = progress.get()(iter("ab"), 2)
+        assert next(results) == "a"
+        assert screen.half_done.wait(30)
+        assert list(results) == ["b"]
+        terminal.note("Done.")
+    assert screen.getvalue().endswith("\x1b[2KDone.\n")
+
+
+def test_quick_work_gets_no_bar(screen, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(terminal, "QUIET_SECONDS", 600)
+    with terminal.showing_progress():
+        assert list(progress.get()(iter("ab"), 2)) == ["a", "b"]
+    assert screen.getvalue() == ""
+
+
+def test_a_pipe_gets_no_bar(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    unchanged = progress.get()
+    with terminal.showing_progress():
+        assert progress.get() is unchanged

@@ -1,0 +1,91 @@
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import slicewise
+from slicewise.findings import Exhibit, Findings, format_value, printable
+from slicewise.report import to_json
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (2021, "2021"),
+        (12345, "12,345"),
+        (0.12345, "0.123"),
+        (-12.3456, "-12.35"),
+        (999.99, "1000"),
+        (3e-9, "3.0e-09"),
+        (np.nan, ""),
+        (pd.NaT, ""),
+        (np.True_, "yes"),
+        (pd.Timestamp("2020-03-01"), "2020-03-01"),
+    ],
+)
+def test_values_are_short(value, text):
+    assert format_value(value) == text
+
+
+def test_a_table_lines_up_and_counts_hidden_rows():
+    frame = pd.DataFrame({"city": ["東京", "Łódź", "x"], "year": [2020.0, np.nan, 1], "x": 0.5})
+    assert str(Exhibit("Cities", frame, rows=2)).splitlines() == [
+        "Cities",
+        "  city  year      x",
+        "  東京  2020  0.500",
+        "  Łódź        0.500",
+        "  1 more row is not shown.",
+    ]
+
+
+def test_an_empty_table_shows_its_header():
+    table = Exhibit("None", pd.DataFrame({"a": [], "b": []}))
+    assert str(table) == "None\n  a  b"
+    assert table.html_table().count("<th ") == 2
+
+
+def test_controls_are_spelt_out_and_letters_kept():
+    assert printable("Łódź\x1b[2J\x9b\u202e\r\nb") == r"Łódź\x1b[2J\x9b\u202e b"
+
+
+@given(st.text(st.characters(max_codepoint=0xFF)))
+def test_no_text_gets_a_control_character_to_the_terminal(text):
+    findings = Findings(text, text, (text,), (Exhibit(text, pd.DataFrame({text: [text]}), text),))
+    shown = str(findings) + to_json({text: text})
+    assert not [c for c in shown if c != "\n" and (c < " " or "\x7f" <= c <= "\x9f")]
+    assert json.loads(to_json({text: text})) == {text: text}
+
+
+def test_a_notebook_gets_text_and_no_markup_or_formula():
+    text = "<img src=x> $a$ & b"
+    table = Exhibit(text, pd.DataFrame({text: [text]}), text)
+    html = Findings(text, text, (text,), (table,), (text,))._repr_html_()
+    assert "<img" not in html
+    assert html.count("&lt;img src=x&gt; $a$ &amp; b") == 8
+    assert html.startswith('<div class="tex2jax_ignore mathjax_ignore">')
+
+
+def test_a_call_has_the_options_and_none_of_the_data(rng):
+    frame = pd.DataFrame(rng.uniform(1, 2, (60, 4)), columns=["a", "b", "c", "wage"])
+    model = slicewise.SIR(n_slices=4).fit(slicewise.choose(frame, drop="c", log="wage"), "wage")
+    assert model.call_ == (
+        "slicewise.SIR(n_slices=4).fit(slicewise.choose(X, drop=['c'], log=['wage']), 'wage')"
+    )
+    again = eval(model.call_, {"slicewise": slicewise, "X": frame})
+    np.testing.assert_array_equal(again.eigenvalues_, model.eigenvalues_)
+    from_lists = slicewise.SIR().fit(frame[["a", "b"]].to_numpy().tolist(), list(frame.wage))
+    assert from_lists.call_ == "slicewise.SIR().fit(X, y)"
+
+
+def test_json_is_strict_and_leaves_out_what_is_not_exported():
+    @dataclass
+    class Result:
+        value_: float
+        rows: list
+        not_exported = ("rows",)
+
+    assert to_json(Result(np.nan, [1])) == '{"value": null}'

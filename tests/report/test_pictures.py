@@ -1,0 +1,84 @@
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import slicewise
+from slicewise.report import write_plot
+from slicewise.report.pictures import NARROW, WIDE, to_svg
+from slicewise.report.plots.style import drawing
+
+
+def svg_of(draw, size=WIDE):
+    def within_style(ax):
+        with drawing(ax):
+            draw(ax)
+
+    return to_svg(SimpleNamespace(draw=within_style), size)
+
+
+def texts_of(svg):
+    return [each.text for each in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+
+
+def test_labels_stay_text_on_every_part_of_a_chart():
+    def draw(ax):
+        ax.barh([r"$\bad$", "<a> & b", "東京\x1b"], [1, 2, 3], label="$1 to $2")
+        ax.set_xlabel("$x^$ \x07")
+        ax.legend()
+
+    wanted = {r"$\bad$", "<a> & b", r"東京\x1b", "$1 to $2", r"$x^$ \x07"}
+    assert wanted <= set(texts_of(svg_of(draw)))
+
+
+def test_logarithmic_axes_and_colour_bars_have_plain_numbers():
+    def draw(ax):
+        dots = ax.scatter([0.01, 1000], [1, 2], c=[1e5, 1e8], norm="log")
+        ax.set_xscale("log")
+        ax.figure.colorbar(dots)
+
+    texts = texts_of(svg_of(draw))
+    assert {"0.01", "1,000", "100,000"} <= set(texts)
+    assert not [text for text in texts if "$" in text]
+
+
+@pytest.mark.filterwarnings("error")
+def test_long_names_leave_room_for_the_plot():
+    names = [f"gross domestic product per head {'and more ' * 20}{year}" for year in (2020, 2021)]
+
+    def draw(ax):
+        ax.barh(names, [1, 2])
+        ax.set(xlabel=names[0], ylabel=names[1])
+
+    assert {"gross domes…e 2020", "gross domes…e 2021"} <= set(texts_of(svg_of(draw, NARROW)))
+
+
+def test_many_points_keep_the_image_small(rng):
+    assert len(svg_of(lambda ax: ax.scatter(*rng.normal(size=(2, 30_000)), s=2))) < 600_000
+
+
+def test_a_picture_does_not_depend_on_the_users_settings_or_change_them():
+    def draw(ax):
+        ax.plot([1, 2])
+
+    plain = svg_of(draw)
+    with matplotlib.rc_context({"axes.facecolor": "black", "font.size": 30}):
+        assert svg_of(draw) == plain
+        assert matplotlib.rcParams["font.size"] == 30
+
+
+def test_drawing_uses_the_given_axes():
+    ax = Figure().subplots()
+    with drawing(ax) as used:
+        assert used is ax
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF"), ("a.svg", b"<?xml")]
+)
+def test_the_name_chooses_the_format(name, start, tmp_path):
+    write_plot(slicewise.fit_table(np.array([[9, 3], [4, 8]]), method="ml"), tmp_path / name)
+    assert (tmp_path / name).read_bytes().startswith(start)
