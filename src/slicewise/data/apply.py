@@ -52,13 +52,9 @@ def _stacked(pieces: Iterator[Floats], n_rows: int) -> Floats:
 def _matched(encoding: Encoding, table: Table, model: str) -> Encoding:
     if encoding.named and table.named:
         names = [find_column(name, table.kinds) for name in encoding.columns]
-    elif len(table.kinds) == len(encoding.terms):
-        names = list(table.kinds)
     else:
-        raise InputError(
-            f"X has {len(table.kinds)} features, but {model} is expecting "
-            f"{len(encoding.terms)} features as input."
-        )
+        encoding.check_width(len(table.kinds), model)
+        names = list(table.kinds)
     if names != encoding.columns:
         terms = (replace(t, column=name) for t, name in zip(encoding.terms, names, strict=True))
         encoding = replace(encoding, terms=tuple(terms))

@@ -115,6 +115,14 @@ class Encoding:
             start += len(rows)
         return stacked.T
 
+    def check_width(self, width: int, model: str) -> None:
+        """Refuse new rows whose columns cannot be matched by position."""
+        if width != len(self.terms):
+            raise InputError(
+                f"X has {width} features, but {model} is expecting {len(self.terms)} features "
+                "as input."
+            )
+
     def check_finite(self, x: Any, part: Part, *, allow_missing: bool = False) -> None:
         """Name the first infinite or missing cell of the part's matrix, if there is one."""
         # Column sums show any such cell, at a fraction of the cost of testing each.
