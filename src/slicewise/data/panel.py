@@ -11,6 +11,7 @@ import pandas as pd
 
 from slicewise.data.files import read
 from slicewise.data.files.header import YEAR
+from slicewise.data.files.typed import with_named_index
 from slicewise.data.names import counted, listing
 from slicewise.errors import InputError
 
@@ -54,8 +55,7 @@ def as_frame(data: Any) -> pd.DataFrame:
         from slicewise.data.inputs import as_table
 
         return as_table(data).to_frame()
-    named = [name for name in data.index.names if name is not None and name not in data]
-    return (data.reset_index(named) if named else data).rename(columns=str)
+    return with_named_index(data)
 
 
 def source_of(frame: pd.DataFrame, otherwise: str = "the table") -> str:

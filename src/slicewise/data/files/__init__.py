@@ -1,7 +1,6 @@
 """Open a data file as a pandas frame, as its publisher wrote it."""
 
 import os
-import struct
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from slicewise.data.files.options import Reading
+from slicewise.data.files.typed import is_whole, read_typed
 from slicewise.data.names import counted
 from slicewise.data.where import keep_rows
 from slicewise.errors import InputError
@@ -91,7 +91,7 @@ def _open(file: Path, reading: Reading) -> tuple[pd.DataFrame, Iterable[str]]:
         table, notes = read_workbook(file, reading)
         return _as_frame(table), notes
     if suffix in PARQUET + STATA:
-        return _relabelled(_read_typed(file), reading)
+        return read_typed(file, reading, is_stata=suffix in STATA)
     from slicewise.data.files.delimited import convert_text
 
     table, remarks = convert_text(file, pa.Table.from_batches, reading)
@@ -106,43 +106,5 @@ def _as_frame(table: pa.Table) -> pd.DataFrame:
             columns[name] = column.to_pandas()
             continue
         values = np.require(column.to_numpy(), requirements="W")
-        is_whole = _is_whole(values[:16]) and _is_whole(values)
-        columns[name] = values.astype(np.int64) if is_whole else values
+        columns[name] = values.astype(np.int64) if is_whole(values) else values
     return pd.DataFrame(columns, copy=False)
-
-
-def _is_whole(values: np.ndarray) -> bool:
-    return bool((values == np.floor(values)).all() and (np.abs(values) < 2**53).all())
-
-
-def _read_typed(file: Path) -> pd.DataFrame:
-    is_stata = file.suffix.lower() in STATA
-    try:
-        frame = pd.read_stata(file) if is_stata else pd.read_parquet(file)
-    except (OSError, ValueError, struct.error, pa.ArrowException) as error:
-        kind = "Stata" if is_stata else "Parquet"
-        raise InputError(f"{file.name} is damaged or is not a {kind} file: {error}") from None
-    named = [name for name in frame.index.names if name is not None and name not in frame]
-    frame = frame.reset_index(named) if named else frame
-    if is_stata:
-        # Stata's missing text is the empty string.
-        texts = [name for name in frame if pd.api.types.is_string_dtype(frame[name].dtype)]
-        frame[texts] = frame[texts].replace("", None)
-        whole = [
-            name for name in frame.select_dtypes("number") if _is_whole(frame[name].to_numpy())
-        ]
-        frame = frame.astype(dict.fromkeys(whole, np.int64))
-    return frame.reset_index(drop=True).rename(columns=str)
-
-
-def _relabelled(frame: pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
-    """Apply `missing` and `text` to a file whose columns already have types."""
-    notes = []
-    if words := reading.markers:
-        numbers = pd.to_numeric(pd.Series(words), errors="coerce").dropna().tolist()
-        hits = frame.isin([*words, *numbers])
-        frame = frame.mask(hits)
-        notes.append(f"Read {counted(hits.sum().sum(), 'value')} as missing, as asked.")
-    for name in reading.text_columns(list(frame)):
-        frame[name] = frame[name].convert_dtypes().astype("string")
-    return frame, notes

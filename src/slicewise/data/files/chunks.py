@@ -20,6 +20,7 @@ from slicewise.errors import InputError, LimitError
 HEAD_BYTES = 2**20
 CHUNK_BYTES = 2**23
 LONGEST_ROW_BYTES = 2**26
+_HEAD_LINES = 16
 _MOST_LINES_IN_A_CELL = 1_000
 
 
@@ -59,13 +60,15 @@ def chunks(path: Path, encoding: str) -> Iterator[bytes]:
     blocks = _as_utf8(_blocks(path), encoding, path)
     block = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     old_mac = b"\r" in block and b"\n" not in block
-    carried = b""
+    carried, is_head = b"", True
     for following in chain(blocks, [b""]):
         block = block.replace(b"\r", b"\n") if old_mac else block
-        if len(following) < HEAD_BYTES // 16:
-            # A footer must not be torn from the rows above it.
+        # A header needs some rows below it, and a footer the rows above it.
+        lacks_rows = is_head and len(block) < LONGEST_ROW_BYTES and block.count(b"\n") < _HEAD_LINES
+        if lacks_rows or len(following) < HEAD_BYTES // 16:
             block += following
             continue
+        is_head = False
         end = _last_row_end(carried, block)
         if end:
             yield b"".join([carried, memoryview(block)[:end]])

@@ -25,13 +25,18 @@ _NO_NUMBER = pa.scalar(None, pa.float64())
 
 
 class Surprise(Exception):
-    """A cell that its column's rule does not cover. `cells` is that column of the batch."""
+    """Cells that their columns' rules do not cover: the position of the first in each column."""
 
-    def __init__(self, name: str, cells: pa.Array, position: int) -> None:
-        self.name, self.cells, self.position = name, cells, position
+    def __init__(self, positions: Mapping[str, int]) -> None:
+        self.positions = positions
+        self.name = min(positions, key=positions.__getitem__)
+        self.position = positions[self.name]
 
-    def as_error(self, rule: Rule, place: str) -> InputError:
-        word = self.cells[self.position].as_py().strip()
+    def as_error(
+        self, cells: Mapping[str, pa.Array], rules: Mapping[str, Rule], place: str
+    ) -> InputError:
+        rule = rules[self.name]
+        word = cells[self.name][self.position].as_py().strip()
         held = {"date": "dates", "boolean": "true and false"}.get(rule.kind, "numbers")
         if rule.decimal and spelling.is_number(word) and ("." in word or "," in word):
             held += f" with the decimal mark {rule.decimal!r}"
@@ -90,7 +95,14 @@ def convert(
 ) -> tuple[pa.RecordBatch, Account]:
     """Typed columns from columns of text, or of numbers that a parser has already read."""
     account = Account()
-    typed = {name: _column(name, columns[name], rule, account) for name, rule in rules.items()}
+    typed, uncovered = {}, {}
+    for name, rule in rules.items():
+        try:
+            typed[name] = _column(name, columns[name], rule, account)
+        except Surprise as surprise:
+            uncovered[name] = surprise.position
+    if uncovered:
+        raise Surprise(uncovered)
     numeric = [name for name, rule in rules.items() if rule.kind == "number"]
     for decimal in {rules[name].decimal for name in numeric} if reading.markers else ():
         declared = spelling.to_numbers(pa.array(reading.markers), decimal or ".").drop_null()
@@ -118,7 +130,7 @@ def _column(name: str, cells: pa.Array, rule: Rule, account: Account) -> pa.Arra
         account.slips.update(f"{slip!r} as {label!r} in {name}" for slip, label in slips.items())
         return labels
     if rule.may_be_code:
-        _refuse(name, cells, pc.and_(pc.starts_with(cells, "0"), _is_padded(cells)))
+        _refuse(name, pc.and_(pc.starts_with(cells, "0"), _is_padded(cells)))
     if rule.plain and (numbers := _plain(cells, rule)) is not None:
         return numbers
     trimmed = pc.utf8_trim_whitespace(cells)
@@ -129,7 +141,7 @@ def _column(name: str, cells: pa.Array, rule: Rule, account: Account) -> pa.Arra
     account.counts["flagged"] += count(pc.not_equal(values, trimmed))
     typed = _values(values, rule)
     if typed.null_count > values.null_count:
-        _refuse(name, cells, pc.and_(typed.is_null(), values.is_valid()))
+        _refuse(name, pc.and_(typed.is_null(), values.is_valid()))
     return typed
 
 
@@ -165,9 +177,9 @@ def _is_padded(cells: pa.Array) -> pa.Array:
     return pc.and_(pc.ascii_is_decimal(cells), pc.greater(pc.binary_length(cells), 1))
 
 
-def _refuse(name: str, cells: pa.Array, bad: pa.Array) -> None:
+def _refuse(name: str, bad: pa.Array) -> None:
     if count(bad):
-        raise Surprise(name, cells, pc.index(bad, True).as_py())
+        raise Surprise({name: pc.index(bad, True).as_py()})
 
 
 def _mind_polish_zeros(batch: pa.RecordBatch, account: Account) -> pa.RecordBatch:

@@ -35,7 +35,7 @@ def date_format(values: pa.Array, order: str | None) -> str | None:
 
 
 def are_serial(name: str, cells: pa.Array) -> bool:
-    """Whether a column of dates has lost its format in a spreadsheet, leaving 45322 and the like."""
+    """Whether dates have lost their format in a spreadsheet, leaving 45322 and the like."""
     if not _DATE_NAME.search(name):
         return False
     return not pc.match_substring_regex(cells, r"^[1-6]\d{4}(\.\d+)?$").false_count

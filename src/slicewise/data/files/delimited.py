@@ -4,8 +4,8 @@ import io
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,10 +17,11 @@ from slicewise.data.files.convert import Account, Surprise, convert
 from slicewise.data.files.dialect import find_dialect, records
 from slicewise.data.files.layout import HEAD_ROWS, TAIL_ROWS, find_footer, find_layout
 from slicewise.data.files.options import Reading
-from slicewise.data.files.rules import Rule, settle
+from slicewise.data.files.rules import Rule, Sample
 from slicewise.errors import InputError
 
 T = TypeVar("T")
+_Converted = tuple[pa.RecordBatch, Account]
 # Below this size, importing Polars costs more than its faster parser saves.
 POLARS_FROM_BYTES = 2**24
 MOST_THREADS = 8
@@ -56,35 +57,33 @@ class _Text:
         self.encoding = reading.encoding or encoding_of(path)
         head = next(chunks(path, self.encoding))
         # Rows are only told apart here; their bytes are checked when they are parsed.
-        lines = list(islice(io.BytesIO(head), HEAD_ROWS))
-        self.dialect = find_dialect(lines, reading.delimiter, path.name)
+        lines = _first_lines(head)
+        self.dialect = find_dialect(lines, reading.delimiter)
         starts, rows = records(lines, self.dialect)
         self.layout = find_layout(rows, [n + 1 for n in starts], reading.header, path.name)
         self.lines_above = [*starts, len(lines)][self.layout.first_row]
         self.start = sum(map(len, lines[: self.lines_above]))
         self.footer_notes: list[str] = []
         self.account = Account()
-        self.sample: dict[str, pa.Array] = {}
+        self.sample = Sample(reading, self.layout, self.dialect.separator, path.name)
         self.tried: list[dict[str, Rule]] = []
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         self.account = Account()
-        body = self._body()
-        head = next(body)
-        cells = self._explained(0, head, lambda: parsers.as_text(head, self.dialect, self._names))
-        if not self.tried:
-            self.sample = cells
-            self.tried.append(self._settled())
-        yield self._finished(0, head, lambda: self._converted(cells))
-        threads = min(pa.cpu_count(), MOST_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
-            waiting: deque[tuple[int, bytes, Future]] = deque()
-            for index, chunk in enumerate(chain(body, [None] * threads), start=1):
-                if chunk is not None:
-                    waiting.append((index, chunk, pool.submit(self._parsed, chunk)))
-                if waiting and (chunk is None or len(waiting) > threads):
-                    index, chunk, future = waiting.popleft()
-                    yield self._finished(index, chunk, future.result)
+        is_void = False
+        for index, (chunk, work) in enumerate(self._jobs()):
+            before = self.tried[-1]
+            try:
+                batch, account = work()
+            except (Surprise, parsers.Malformed):
+                batch, account = self._revised(index, chunk)
+                is_void = is_void or self._voids(before)
+            # Void or not, the pass goes on, so that one more pass meets all the late cells.
+            if not is_void:
+                self.account.add(account)
+                yield batch
+        if is_void:
+            raise _Revised
 
     def notes(self) -> tuple[str, ...]:
         notes = [*self.layout.notes, *self.footer_notes, *self.account.sentences(self.tried[-1])]
@@ -92,9 +91,25 @@ class _Text:
             notes.insert(0, f"Took the text for {self.encoding}; --encoding names another.")
         return tuple(notes)
 
-    @property
-    def _names(self) -> tuple[str, ...]:
-        return self.layout.names
+    def _jobs(self) -> Iterator[tuple[bytes, Callable[[], _Converted]]]:
+        """Each chunk and the call that gives its batch. Later chunks are parsed meanwhile."""
+        body = self._body()
+        head = next(body)
+        cells = self._cells(0, head)
+        self.tried = self.tried or [self.sample.settle(cells)]
+        yield head, lambda: self._converted(cells, self.tried[-1])
+        is_large = self.path.stat().st_size >= POLARS_FROM_BYTES
+        # Polars takes one sign for no value, and the head has shown which the file uses.
+        gap = min(self.account.markers - {""}, default="")
+        threads = min(pa.cpu_count(), MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            waiting: deque[tuple[bytes, Callable[[], _Converted]]] = deque()
+            for chunk in body:
+                future = pool.submit(self._parsed, chunk, self.tried[-1], is_large, gap)
+                waiting.append((chunk, future.result))
+                if len(waiting) > threads:
+                    yield waiting.popleft()
+            yield from waiting
 
     def _body(self) -> Iterator[bytes]:
         """The chunks, without the header and the footer."""
@@ -109,53 +124,57 @@ class _Text:
         footer = tail[[*starts, len(tail)][n_data] :]
         yield chunk[: len(chunk) - sum(map(len, footer))]
 
-    def _settled(self) -> dict[str, Rule]:
-        return settle(
-            self.sample, self.reading, self.layout, self.dialect.separator, self.path.name
+    def _parsed(self, chunk: bytes, rules: dict[str, Rule], is_large: bool, gap: str) -> _Converted:
+        columns = parsers.as_typed(chunk, self.dialect, rules, gap) if is_large else None
+        return self._converted(columns or parsers.as_text(chunk, self.dialect, [*rules]), rules)
+
+    def _converted(self, columns: dict[str, pa.Array], rules: dict[str, Rule]) -> _Converted:
+        return convert(columns, rules, self.layout, self.reading)
+
+    def _cells(self, index: int, chunk: bytes) -> dict[str, pa.Array]:
+        try:
+            return parsers.as_text(chunk, self.dialect, self.layout.names)
+        except parsers.Malformed:
+            line, fault = parsers.find_fault(chunk, self.dialect, len(self.layout.names))
+            raise InputError(f"In {self._place(index, line)}, {fault}") from None
+
+    def _revised(self, index: int, chunk: bytes) -> _Converted:
+        """The batch of a chunk that broke the rules, under new ones; or a message."""
+        cells = self._cells(index, chunk)
+        while True:
+            try:
+                return self._converted(cells, self.tried[-1])
+            except Surprise as surprise:
+                late = {name: cells[name] for name in surprise.positions if index}
+                if (rules := self.sample.settle(late)) in self.tried:
+                    place = self._place(index, self._line_of(surprise.position, chunk))
+                    raise surprise.as_error(cells, self.tried[-1], place) from None
+                self.tried.append(rules)
+
+    def _voids(self, before: dict[str, Rule]) -> bool:
+        """Whether earlier batches would differ now. First numbers in an empty column are free."""
+        return any(
+            rule != before[name]
+            and (
+                (before[name].kind, rule.kind) != ("blank", "number")
+                or name in self.layout.nameless
+            )
+            for name, rule in self.tried[-1].items()
         )
 
-    def _parsed(self, chunk: bytes) -> tuple[pa.RecordBatch, Account]:
-        columns = None
-        if self.path.stat().st_size >= POLARS_FROM_BYTES:
-            columns = parsers.as_typed(chunk, self.dialect, self.tried[-1])
-        return self._converted(columns or parsers.as_text(chunk, self.dialect, self._names))
-
-    def _converted(self, columns: dict[str, pa.Array]) -> tuple[pa.RecordBatch, Account]:
-        return convert(columns, self.tried[-1], self.layout, self.reading)
-
-    def _finished(
-        self, index: int, chunk: bytes, work: Callable[[], tuple[pa.RecordBatch, Account]]
-    ) -> pa.RecordBatch:
-        batch, account = self._explained(index, chunk, work)
-        self.account.add(account)
-        return batch
-
-    def _explained(self, index: int, chunk: bytes, work: Callable[[], T]) -> T:
-        """Do some work on a chunk, and turn what stops it into new rules or a message."""
-        try:
-            return work()
-        except parsers.Malformed:
-            line, fault = parsers.find_fault(chunk, self.dialect, len(self._names))
-            raise InputError(f"In {self._place(index, line)}, {fault}") from None
-        except Surprise as surprise:
-            name = surprise.name
-            if index:
-                self.sample = {
-                    **self.sample,
-                    name: pa.concat_arrays([self.sample[name], surprise.cells]),
-                }
-            if (rules := self._settled()) not in self.tried:
-                self.tried.append(rules)
-                raise _Revised from None
-            starts, rows = records(chunk.splitlines(keepends=True), self.dialect)
-            kept = [n for n, row in zip(starts, rows, strict=True) if len(row) == len(self._names)]
-            place = self._place(index, kept[surprise.position])
-            raise surprise.as_error(self.tried[-1][name], place) from None
+    def _line_of(self, position: int, chunk: bytes) -> int:
+        starts, rows = records(chunk.splitlines(keepends=True), self.dialect)
+        width = len(self.layout.names)
+        return [n for n, row in zip(starts, rows, strict=True) if len(row) == width][position]
 
     def _place(self, index: int, line: int) -> str:
         # Lines are counted only for a message, since that takes a tenth as long as parsing.
         before = sum(chunk.count(b"\n") for chunk in islice(self._body(), index))
         return f"line {self.lines_above + before + line + 1:,} of {self.path.name}"
+
+
+def _first_lines(chunk: bytes) -> list[bytes]:
+    return list(islice(io.BytesIO(chunk), HEAD_ROWS))
 
 
 def _last_lines(chunk: bytes) -> list[bytes]:

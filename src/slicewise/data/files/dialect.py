@@ -35,7 +35,7 @@ class Dialect:
         return text
 
 
-def find_dialect(lines: Sequence[bytes], separator: str | None, source: str) -> Dialect:
+def find_dialect(lines: Sequence[bytes], separator: str | None) -> Dialect:
     if separator in (None, "\t") and lines and _EUROSTAT_KEYS.match(lines[0]):
         return Dialect("\t", packed=True)
     separator = separator or _separator(lines)

@@ -61,7 +61,10 @@ def main_row(rows: Sequence[Row], numeric: frozenset[int], width: int) -> int:
 def top_row(rows: Sequence[Row], main: int) -> int:
     """The first of the header's rows: group names may stand above the main one."""
     top = main
-    while top and len(rows[top - 1]) == len(rows[main]) and any(rows[top - 1][2:]):
+    while top and len(above := rows[top - 1]) == len(rows[main]):
+        fills_corner = filled(above[:2]) == 2 and not rows[top][0]
+        if not (any(above[2:]) or fills_corner):
+            break
         top -= 1
     return top
 

@@ -49,7 +49,7 @@ def as_text(chunk: bytes, dialect: Dialect, names: Sequence[str]) -> dict[str, p
 
 
 def as_typed(
-    chunk: bytes, dialect: Dialect, rules: Mapping[str, Rule]
+    chunk: bytes, dialect: Dialect, rules: Mapping[str, Rule], gap: str
 ) -> dict[str, pa.Array] | None:
     """The chunk with its plain numbers already read, or None if it needs a closer look."""
     import polars as pl
@@ -71,6 +71,8 @@ def as_typed(
             schema=schema,
             separator=dialect.separator,
             decimal_comma=mark == ",",
+            null_values={name: gap for name in schema if gap and schema[name] == pl.Float64}
+            or None,
         )
     except pl.exceptions.PolarsError:
         return None

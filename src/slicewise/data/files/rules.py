@@ -50,30 +50,38 @@ class _Evidence:
     two_way: Sequence[str] = ()
 
 
-def settle(
-    sample: Mapping[str, pa.Array], reading: Reading, layout: Layout, separator: str, source: str
-) -> dict[str, Rule]:
-    """The rule of each column. Cells of the sample are text, with null for empty."""
-    as_text = set(reading.text_columns(sample))
-    first = layout.names[0]
-    if first in layout.nameless and len(sample[first].drop_null()):
-        # A first column without a heading holds the row names of R or pandas.
-        as_text.add(first)
-    found = {name: _examine(cells, reading, name in as_text) for name, cells in sample.items()}
-    totals = {mark: sum(e.proofs.get(mark, 0) for e in found.values()) for mark in ".,"}
-    rules = {}
-    for name, evidence in found.items():
-        rules[name] = evidence.rule
+class Sample:
+    """Some cells of each column, as text with null for empty, and what they show."""
+
+    def __init__(self, reading: Reading, layout: Layout, separator: str, source: str) -> None:
+        self.reading, self.layout, self.separator, self.source = reading, layout, separator, source
+        self.as_text = set(reading.text_columns(layout.names))
+        self.cells: dict[str, pa.Array] = {}
+        self.found: dict[str, _Evidence] = {}
+
+    def settle(self, further: Mapping[str, pa.Array]) -> dict[str, Rule]:
+        """The rule of each column, once these cells have joined the sample."""
+        for name, cells in further.items():
+            cells = cells.drop_null() if cells.null_count else cells
+            if name in self.cells:
+                cells = pa.concat_arrays([self.cells[name], cells])
+            self.cells[name] = cells
+            # A first column without a heading holds the row names of R or pandas.
+            names_rows = name == self.layout.names[0] in self.layout.nameless and len(cells) > 0
+            self.found[name] = _examine(cells, self.reading, names_rows or name in self.as_text)
+        totals = {mark: sum(e.proofs.get(mark, 0) for e in self.found.values()) for mark in ".,"}
+        return {name: self._rule(name, totals) for name in self.found}
+
+    def _rule(self, name: str, totals: Mapping[str, int]) -> Rule:
+        evidence = self.found[name]
         if evidence.rule.kind != "number":
-            continue
-        if dates.are_serial(name, sample[name]):
-            rules[name] = Rule("date", evidence.rule.missing, date_format=dates.SERIAL)
-            continue
-        decimal = reading.decimal or _decimal(evidence, totals)
+            return evidence.rule
+        if dates.are_serial(name, self.cells[name]):
+            return Rule("date", evidence.rule.missing, date_format=dates.SERIAL)
+        decimal = self.reading.decimal or _decimal(evidence, totals)
         if not decimal and evidence.two_way:
-            decimal = _customary_decimal(evidence.two_way, separator, name, source)
-        rules[name] = replace(evidence.rule, decimal=decimal)
-    return rules
+            decimal = _customary_decimal(evidence.two_way, self.separator, name, self.source)
+        return replace(evidence.rule, decimal=decimal)
 
 
 def _decimal(evidence: _Evidence, totals: Mapping[str, int]) -> str:
@@ -103,7 +111,6 @@ def _customary_decimal(two_way: Sequence[str], separator: str, name: str, source
 def _examine(cells: pa.Array, reading: Reading, as_text: bool) -> _Evidence:
     missing = (*spelling.NO_NUMBER, *reading.markers)
     number = Rule("number", missing, plain=True)
-    cells = cells.drop_null()
     if not as_text and spelling.plain_numbers(cells, ".") is not None:
         if any(map(_SURELY_POINT.fullmatch, cells[:8].to_pylist())):
             return _Evidence(number, {".": len(cells)})

@@ -11,7 +11,7 @@ from slicewise.data.files.cells import is_number
 from slicewise.data.files.convert import Surprise, convert
 from slicewise.data.files.layout import HEAD_ROWS, TAIL_ROWS, find_footer, find_layout
 from slicewise.data.files.options import Reading, option
-from slicewise.data.files.rules import Rule, settle
+from slicewise.data.files.rules import Rule, Sample
 from slicewise.data.names import listing
 from slicewise.errors import InputError
 
@@ -30,32 +30,34 @@ def read_workbook(path: Path, reading: Reading) -> tuple[pa.Table, list[str]]:
     first = layout.first_row
     tail_start = max(first, len(grid) - TAIL_ROWS)
     n_data, footer_notes = find_footer(_rows(grid[tail_start:]), layout)
-    body = slice(first, tail_start + n_data)
-    cells = dict(zip(layout.names, grid[body].columns, strict=True))
-    numbers = dict(zip(layout.names, stored[body].columns, strict=True))
-    rules = settle(cells, reading, layout, "", source)
+
+    def body(cells: pa.RecordBatch) -> dict[str, pa.Array]:
+        return dict(zip(layout.names, cells[first : tail_start + n_data].columns, strict=True))
+
+    cells, numbers = body(grid), body(stored)
+    rules = Sample(reading, layout, "", source).settle(cells)
+    if any(rule.decimal == "," for rule in rules.values()):
+        # A typed 1.234 means 1234 here, unlike a stored one. Only stored ones load as booleans.
+        truths = body(_load(book, name, "boolean"))
+        numbers = {n: pc.if_else(truths[n].is_valid(), numbers[n], None) for n in numbers}
+    exact = {n: _in_full(cells[n], numbers[n], rule) for n, rule in rules.items()}
     try:
-        batch, account = convert(_in_full(cells, numbers, rules), rules, layout, reading)
+        batch, account = convert(exact, rules, layout, reading)
     except Surprise as surprise:
         place = f"row {first + surprise.position + 1:,} of {source}"
-        raise surprise.as_error(rules[surprise.name], place) from None
+        raise surprise.as_error(cells, rules, place) from None
     notes = [f"Used the sheet {name!r}."] if len(book.sheet_names) > 1 else []
     return pa.table(batch), [*notes, *layout.notes, *footer_notes, *account.sentences(rules)]
 
 
-def _in_full(
-    cells: dict[str, pa.Array], numbers: dict[str, pa.Array], rules: dict[str, Rule]
-) -> dict[str, pa.Array]:
+def _in_full(cells: pa.Array, numbers: pa.Array, rule: Rule) -> pa.Array:
     """The cells with all the digits of their numbers, which fastexcel rounds when it makes text."""
-    exact = dict(cells)
-    for name, rule in rules.items():
-        if rule.kind != "number" or rule.decimal == ",":
-            continue
-        if numbers[name].null_count == cells[name].null_count:
-            exact[name] = numbers[name]
-        elif rule.decimal:
-            exact[name] = pc.coalesce(numbers[name].cast(pa.string()), cells[name])
-    return exact
+    if rule.kind != "number":
+        return cells
+    if numbers.null_count == cells.null_count:
+        return numbers
+    spelled = pc.replace_substring(numbers.cast(pa.string()), ".", rule.decimal or ".")
+    return pc.coalesce(spelled, cells)
 
 
 def _chosen_sheet(
@@ -81,7 +83,7 @@ def _chosen_sheet(
 
 
 def _load(
-    book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float"]
+    book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float", "boolean"]
 ) -> pa.RecordBatch:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind, eager=True)
 

@@ -1,0 +1,69 @@
+"""The options with which every subcommand opens its file."""
+
+import dataclasses
+import inspect
+from importlib import import_module
+
+import pandas as pd
+import pytest
+
+from slicewise import InputError
+from slicewise.cli import SUBCOMMANDS
+from slicewise.cli.inputs import Input
+from slicewise.data.streaming import scan
+
+AREA, JOBLESS = "RYNE_3785_CTAB_20260606230435.csv", "stopa_bezrobocia_2013-2024.xlsx"
+
+
+def test_two_raw_exports_become_the_published_panel(shared):
+    raw = shared / "data" / "raw"
+    districts = ["Kod not like '*00000'"]
+    table = Input(raw / AREA, districts, panel=True, names="area,rate", join=[raw / JOBLESS]).open()
+    tidy = pd.read_csv(shared / "data" / "tidy" / "powiats.csv", dtype={"code": str})
+    rates = table.to_frame().set_index(["Kod", "year"])["rate"]
+    assert rates.to_dict() == tidy.set_index(["code", "year"])["unemployment_rate"].to_dict()
+
+
+def test_a_condition_removes_duplicate_keys_before_the_join(tmp_path):
+    (tmp_path / "a.csv").write_text("geo,sex,rate\nPL,F,1.5\nPL,M,2.5\nDE,F,3.5\nDE,M,4.5\n")
+    (tmp_path / "b.csv").write_text("geo,size\nDE,4+\nPL,2\n")
+    source = Input(tmp_path / "a.csv", join=[tmp_path / "b.csv"], text=["size"])
+    with pytest.raises(InputError, match="duplicate keys"):
+        source.open()
+    where = ["sex = F", "rate > 2 or size = 2"]
+    frame = dataclasses.replace(source, where=where).open().to_frame()
+    assert frame[["rate", "size"]].to_numpy().tolist() == [[1.5, "2"], [3.5, "4+"]]
+
+
+def test_a_large_file_is_streamed_with_the_same_options(tmp_path, monkeypatch):
+    path = tmp_path / "data.csv"
+    path.write_text("kind;x\n1;1,234\n2;-99\n3;2,345\n4;3,456\n")
+    source = Input(path, ["kind != 4"], decimal=",", missing=["-99"], text=["kind"])
+    small = source.open()
+    monkeypatch.setattr(scan, "should_stream", lambda path: True)
+    large = source.open()
+    assert (small.in_memory, large.in_memory) == (True, False)
+    assert small.notes == large.notes
+    assert small.to_frame().astype(str).equals(large.to_frame().astype(str))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"names": "a"}, "--panel"),
+        ({"on": ["a"]}, "--join"),
+        ({"panel": True, "workers": 2}, "memory"),
+    ],
+)
+def test_options_that_need_another(tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        Input(tmp_path / "data.csv", **options).open()
+
+
+@pytest.mark.parametrize("name", [name for name in SUBCOMMANDS if name != "demo"])
+def test_no_subcommand_shadows_an_input_option(name):
+    parameters = inspect.signature(getattr(import_module(f"slicewise.cli.{name}"), name)).parameters
+    groups = [p.annotation for p in parameters.values() if dataclasses.is_dataclass(p.annotation)]
+    names = [*parameters, *(field.name for group in groups for field in dataclasses.fields(group))]
+    assert Input in groups
+    assert len(names) == len(set(names))
