@@ -1,0 +1,1 @@
+"""SIR's relatives: second-order methods, partial SIR and tests of predictors."""

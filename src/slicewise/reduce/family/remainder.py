@@ -1,0 +1,212 @@
+"""How many directions a second-order method sees: test what k indices leave, for k = 0, 1, ….
+
+The classical tests take the other predictors' covariance to be the same wherever the indices lie,
+which holds for normal predictors only. This test holds the indices fixed instead.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from slicewise.arrays import Floats
+from slicewise.data.dataset import Block
+from slicewise.data.loop import single_threaded_blas
+from slicewise.reduce.design import Design
+from slicewise.reduce.dimension import LEVEL, first_accepted
+from slicewise.reduce.family.conditioning import (
+    ChiSquare,
+    Conditioned,
+    inverse_root,
+    leverages,
+    pair_products,
+    restored,
+    slice_indicators,
+    softened,
+    squared_sum_test,
+)
+from slicewise.reduce.kernels import hessian_kernel
+from slicewise.reduce.regression.rows import Rows
+from slicewise.reduce.slicing import Slices
+
+MOST_DIMENSIONS = 6
+MOST_TEST_ROWS = 40_000
+_MOST_SLICES, _USUAL_SLICES = 10, 5
+# Rows × slices × pairs of columns. Past this, half of the rows choose a few combinations of the
+# columns, and the other half test those.
+_MOST_CELLS, _FEWEST_COLUMNS = 4_000_000, 10
+_ROUNDING = 1e-16
+
+
+# What a method sees of the slices' means: nothing (SIR II), their square (SAVE), or all (DR).
+Means = Literal["none", "squared", "full"]
+
+
+@dataclass(frozen=True)
+class RemainderTest:
+    """One row per dimension tested, the first that is not rejected, and its indices' directions."""
+
+    table: pd.DataFrame
+    dimension: int
+    directions: Floats
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """What a method still sees in the predictors beside some indices."""
+
+    fit: Conditioned
+    means: Means
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._scores[0].size
+
+    def test(self) -> ChiSquare:
+        fit, rows, scores = self.fit, self.fit.rows, self._scores[0]
+        if self.is_empty or fit.loss <= _ROUNDING * rows.total:
+            return ChiSquare()
+        features = pair_products(self._spread_scores)
+        if self.means == "full":
+            features = np.hstack([features, np.sqrt(self._trend_weight) * scores])
+        features = fit.span.residuals(features)
+        residuals = restored(self._residuals, leverages(fit.span.basis, rows))
+        terms = (residuals[:, :, None] * features[:, None, :]).reshape(len(features), -1)
+        if count := fit.tilts.basis.shape[1]:
+            # Whatever a turn of the indices could explain is gone from the statistic.
+            tilts = fit.tilts.basis.reshape(len(features), -1, count)
+            overlap = tilts.reshape(len(features), -1).T @ (features * rows.weights[:, None])
+            overlap = overlap.reshape(-1, count, features.shape[1]).transpose(1, 0, 2)
+            terms -= np.einsum("im,imc->ic", residuals, tilts) @ overlap.reshape(count, -1)
+            spare = (rows.total - fit.span.basis.shape[1]) * max(residuals.shape[1] - 1, 1)
+            terms /= np.sqrt(max(1 - count / max(spare, count), 0.05))
+        return squared_sum_test(float(np.trace(self.kernel)) * rows.total**2, terms, rows)
+
+    @cached_property
+    def kernel(self) -> Floats:
+        """The method's kernel of the softened other predictors, with the indices held fixed."""
+        squares = np.vstack([hessian_kernel(self._spread_scores, e) for e in self._shares.T])
+        trends = self._trends.T @ self._trends
+        added = {"none": 0, "squared": trends @ trends, "full": self._trend_weight * trends}
+        return squares.T @ squares + added[self.means]
+
+    def leading(self, count: int, kernel: Floats | None = None) -> Floats:
+        """The directions beside the indices in which most is left, in whitened units."""
+        vectors = np.linalg.eigh(self.kernel if kernel is None else kernel)[1][:, : -count - 1 : -1]
+        vectors = self.fit.other_vectors @ self._scores[1] @ vectors
+        return vectors / np.linalg.norm(vectors, axis=0)
+
+    def extended(self) -> Conditioned:
+        """The best fit with one more index."""
+        # With skewed predictors, the spread varies also beside the direction of a trend.
+        kernels = [self.kernel] if self.fit.linear else [self.kernel, self._trends.T @ self._trends]
+        starts = [self.fit.at(np.hstack([self.fit.vectors, self.leading(1, k)])) for k in kernels]
+        return min(starts, key=lambda start: start.loss).settled()
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return self._residuals * (self.fit.rows.weights / self.fit.rows.total)[:, None]
+
+    @cached_property
+    def _trends(self) -> Floats:
+        return self._shares.T @ self._scores[0]
+
+    @cached_property
+    def _spread_scores(self) -> Floats:
+        """The scores whose products are tested: as in the method, within slices or not."""
+        if self.means == "full" or self.fit.linear:
+            return self._scores[0]
+        return self._scores[0] - self.fit.targets @ self._trends
+
+    @cached_property
+    def _residuals(self) -> Floats:
+        residuals = self.fit.residuals
+        return self.fit.tilts.residuals(residuals.ravel()).reshape(residuals.shape)
+
+    @cached_property
+    def _scores(self) -> tuple[Floats, Floats]:
+        """The other predictors, softened and whitened again, and the matrix that whitens them."""
+        rows, others = self.fit.rows, self.fit.others
+        exhausted = rows.mean(others**2).sum() <= _ROUNDING
+        soft = softened(others * (not exhausted), rows)
+        mixing = inverse_root(hessian_kernel(soft, rows.weights / rows.total))
+        return soft @ mixing, mixing
+
+    @property
+    def _trend_weight(self) -> float:
+        # This gives the means' part of the statistic the same variance as the covariances'.
+        return np.sqrt(2 * (self._scores[0].shape[1] + 1))
+
+
+def no_test() -> pd.DataFrame:
+    return pd.DataFrame({"dimension": np.empty(0, int), "statistic": [], "pvalue": []})
+
+
+def affordable_rows(slices: Slices | None) -> int:
+    """The most rows that the test takes."""
+    count = 1 if slices is None else _coarse(slices).max() + 1
+    return int(MOST_TEST_ROWS * min(_USUAL_SLICES / count, 1))
+
+
+def remainder_test(
+    block: Block, design: Design, slices: Slices | None, means: Means, seed: int, at_least: int = 0
+) -> RemainderTest:
+    """Test each dimension until one is not rejected, and in any case those up to `at_least`."""
+    with single_threaded_blas():
+        rows, to_columns = _tested_rows(block, design, slices, means, seed)
+        fit = _unconditioned(rows, slices)
+        fits, results = [], []
+        for dimension in range(min(rows.z.shape[1], MOST_DIMENSIONS)):
+            remainder = Remainder(fit, means)
+            fits.append(fit)
+            results.append((dimension, *remainder.test()))
+            accepted = any(pvalue > LEVEL for *_, pvalue in results)
+            if (accepted and dimension >= at_least) or remainder.is_empty:
+                break
+            fit = remainder.extended()
+    table = pd.DataFrame(results, columns=["dimension", *ChiSquare._fields])
+    found = first_accepted(table["pvalue"].to_numpy())
+    directions = rows.to_directions([*fits, fit][found].vectors) @ to_columns
+    return RemainderTest(table, found, directions)
+
+
+def in_own_order(block: Block, design: Design) -> Rows:
+    """Rows by their distance from the mean, so that no choice among them depends on the file."""
+    rows = Rows.of(block, design)
+    order = np.argsort(np.einsum("ij,ij->i", rows.z, rows.z), kind="stable")
+    return Rows(block.take(order), rows.whitening, rows.z[order], design)
+
+
+def _tested_rows(
+    block: Block, design: Design, slices: Slices | None, means: Means, seed: int
+) -> tuple[Rows, Floats]:
+    """The rows to test, and the map from directions in their columns to those in the block's."""
+    rows = in_own_order(block, design)
+    count = 1 if slices is None else _coarse(slices).max() + 1
+    width = max(int(np.sqrt(4 * _MOST_CELLS / (len(block) * count))), _FEWEST_COLUMNS)
+    if rows.z.shape[1] <= width:
+        return rows, np.eye(block.x.shape[1])
+    folds = design.folds(rows.block, 2, seed) if design.n_clusters else np.arange(len(block)) % 2
+    first = Rows(rows.block.take(folds == 0), rows.whitening, rows.z[folds == 0], design)
+    vectors = np.linalg.qr(Remainder(_unconditioned(first, slices), means).leading(width))[0]
+    second = replace(rows.block, x=rows.z @ vectors).take(folds == 1)
+    if slices is None:  # The trend in the other columns would be mere noise to the test.
+        second = replace(second, y=rows.linear_residuals[folds == 1])
+    return Rows.of(second, design), rows.to_directions(vectors)
+
+
+def _unconditioned(rows: Rows, slices: Slices | None) -> Conditioned:
+    none = np.empty((rows.z.shape[1], 0))
+    if slices is None:
+        centred = rows.y - rows.mean(rows.y)
+        targets = centred[:, None] / np.sqrt(rows.mean(centred**2) or 1.0)
+        return Conditioned(rows, targets, none, linear=True)
+    indicators = slice_indicators(_coarse(slices)[slices.of(rows.y)])
+    return Conditioned(rows, indicators / np.sqrt(rows.mean(indicators)), none)
+
+
+def _coarse(slices: Slices) -> np.ndarray:
+    """Each slice's part in the test, which joins neighbours where slices are many."""
+    return Slices.at(slices.cuts, most_pools=_MOST_SLICES).pools if slices.ordered else slices.pools
