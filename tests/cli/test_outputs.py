@@ -1,14 +1,18 @@
 import io
 import json
+import os
 import signal
 import sys
 import threading
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from slicewise import InputError
 from slicewise.cli import terminal
 from slicewise.data.loop import progress
+from slicewise.report import write_csv
 
 TABLE = "region,a,b,c\nnorth,10,20,30\nsouth,21,39,62\neast,30,61,400\n"
 
@@ -86,6 +90,25 @@ def test_ctrl_c_while_writing_keeps_the_old_file_and_leaves_no_other(table, fold
     assert (done.exit_code, done.stderr) == (130, "Interrupted.\n")
     assert names_in(folder) == ["my table.csv", "t.tex"]
     assert Path("t.tex").read_text() == "old"
+
+
+def test_a_link_to_the_input_is_the_input(table, folder):
+    Path("link.csv").symlink_to("my table.csv")
+    assert "would overwrite an input file" in table("--export", "link.csv").stderr
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(table):
+    Path("t.tex").touch(0o600)
+    assert table("--export", "t.tex").exit_code == 0
+    assert Path("t.tex").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_not_replaced_by_a_file(table):
+    os.mkfifo("t.csv")
+    assert "a pipe" in table("--export", "t.csv").stderr
+    with pytest.raises(InputError, match="a pipe"):
+        write_csv(pd.DataFrame({"a": [1]}), "t.csv")
+    assert Path("t.csv").is_fifo()
 
 
 def test_an_error_cannot_steer_the_terminal(run, folder):

@@ -20,6 +20,7 @@ from slicewise.report import to_json
         (0.12345, "0.123"),
         (-12.3456, "-12.35"),
         (999.99, "1000"),
+        (0.00142, "0.0014"),
         (3e-9, "3.0e-09"),
         (np.nan, ""),
         (pd.NaT, ""),
@@ -39,6 +40,18 @@ def test_a_table_lines_up_and_counts_hidden_rows():
         "  東京  2020  0.500",
         "  Łódź        0.500",
         "  1 more row is not shown.",
+    ]
+
+
+def test_a_wide_table_folds_to_the_terminal_and_repeats_its_labels(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    frame = pd.DataFrame({"city": ["Łódź"], **{f"measure_{j}": [j] for j in range(3)}})
+    assert str(Exhibit("Wide", frame.assign(last=9))).splitlines()[1:] == [
+        "  city  measure_0  measure_1  measure_2",
+        "  Łódź          0          1          2",
+        "",
+        "  city  last",
+        "  Łódź     9",
     ]
 
 

@@ -76,6 +76,22 @@ def test_drawing_uses_the_given_axes():
         assert used is ax
 
 
+def test_one_chart_is_chosen_by_position_or_title(rng):
+    model = slicewise.SparseRegression().fit(x := rng.normal(size=(60, 3)), x[:, 0])
+    left, right = Figure().subplots(1, 2)
+    assert slicewise.plot(model, 1, left) is left
+    assert slicewise.plot(model, "HELD-OUT", right).get_ylabel() == left.get_ylabel() != ""
+    with pytest.raises(slicewise.InputError, match=r"no chart 'pie'.* 0 \("):
+        slicewise.plot(model, "pie")
+
+
+@pytest.mark.parametrize("write", ["write_report", "write_plot", "export_tables"])
+@pytest.mark.parametrize(("thing", "name"), [(slicewise.SIR(), "unfitted SIR"), ([], "a list")])
+def test_only_results_are_written(write, thing, name, tmp_path):
+    with pytest.raises(slicewise.InputError, match=name):
+        getattr(slicewise, write)(thing, tmp_path / "a.svg")
+
+
 @pytest.mark.parametrize(
     ("name", "start"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF"), ("a.svg", b"<?xml")]
 )

@@ -1,8 +1,9 @@
 """``slicewise predict``: a saved model's predictions or scores for the rows of a table."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +11,10 @@ from slicewise.cli import terminal
 from slicewise.cli.inputs import Input
 from slicewise.cli.outputs import Output, output_file
 from slicewise.errors import InputError, check_share
+
+if TYPE_CHECKING:
+    from slicewise.data.table import Table
+    from slicewise.storage import SavedModel
 
 
 def predict(
@@ -37,7 +42,7 @@ def predict(
         check_share("--level", level)
         if not hasattr(saved, "predict_interval"):
             raise InputError(f"--level: a {saved.kind} model has no prediction intervals.")
-    result = predict_rows(saved, source.open(), level, labels or ())
+    result = predict_rows(saved, _opened(source, saved), level, labels or ())
     if output:
         write_csv(result.to_frame(), output)
     if output or outputs.json or sys.stdout.isatty():
@@ -47,3 +52,15 @@ def predict(
     for piece in csv_pieces(result.to_frame()):
         terminal.show(piece)
     terminal.note("\n".join([findings.headline, *findings.notes, *written]))
+
+
+def _opened(source: Input, saved: "SavedModel") -> "Table":
+    """The table, with the model's categories as text even where these rows look like numbers."""
+    table = source.open()
+    codes = [
+        term.column
+        for term in saved.encoding_.terms
+        if term.levels and isinstance(term.levels[0], str)
+        if table.kinds.get(term.column, "text") != "text"
+    ]
+    return replace(source, text=[*(source.text or ()), *codes]).open() if codes else table
