@@ -22,6 +22,7 @@ class Ascent:
     vectors: Floats
     variances: Floats
     converged: bool
+    n_steps: int
 
 
 def ascend(
@@ -37,7 +38,9 @@ def ascend(
     product = covariance.times(current)
     ends, products = current.copy(), product.copy()
     active, age, change = np.arange(len(starts)), np.zeros(len(starts)), np.zeros_like(product)
-    for _ in range(max_steps):
+    n_steps = 0
+    while len(active) and n_steps < max_steps:
+        n_steps += 1
         # Nesterov's momentum takes the root of the steps that close eigenvalues would cost.
         momentum = np.maximum(age - 2, 0) / (age + 4)
         moved = constrain(product + momentum[:, None] * change, bounds)
@@ -50,10 +53,8 @@ def ascend(
             ends[active], products[active] = current, product
             active, age, bounds = active[moving], age[moving], bounds[moving]
             current, product, change = current[moving], product[moving], change[moving]
-            if not len(active):
-                break
     ends[active], products[active] = current, product
-    return Ascent(ends, np.einsum("ij,ij->i", ends, products), not len(active))
+    return Ascent(ends, np.einsum("ij,ij->i", ends, products), not len(active), n_steps)
 
 
 def race(covariance: Covariance, starts: Floats, bound: float, heats: tuple[int, ...]) -> Ascent:
@@ -69,7 +70,7 @@ def race(covariance: Covariance, starts: Floats, bound: float, heats: tuple[int,
         starts = found.vectors[order]
         if found.converged:
             break
-    return Ascent(starts, found.variances[order], found.converged)
+    return Ascent(starts, found.variances[order], found.converged, found.n_steps)
 
 
 def ranking(values: Floats) -> Ints:

@@ -20,14 +20,14 @@ from slicewise.errors import InputError, check_choice, check_count
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
 from slicewise.sparse.ascent import MAX_STEPS
-from slicewise.sparse.batches import History
 from slicewise.sparse.covariance import count_components, leading
 from slicewise.sparse.describe_components import component_findings
 from slicewise.sparse.outliers import OutlierMap, map_rows
 from slicewise.sparse.robust import RULES, RowRule, fit_row_rule
-from slicewise.sparse.rows import check_rows, deviations, reciprocal
+from slicewise.sparse.rows import deviations, reciprocal
 from slicewise.sparse.scotlass import check_bounds, sparse_loadings
-from slicewise.sparse.spread import Spread, rule_sample
+from slicewise.sparse.spread import Spread, rule_sample, rule_sample_size
+from slicewise.summaries.history import History
 from slicewise.summaries.sampling import seed_from
 
 
@@ -53,6 +53,9 @@ class SparseComponents(TransformerMixin, TableEstimator):
         non-zero cells. "auto" takes "size" where columns are mostly tied or are skewed.
     standardize : bool, default True
         Use the correlation matrix, or else the covariance matrix.
+    weight_kind : {"frequency", "sampling"}, default "frequency"
+        What `sample_weight` means. The scale of sampling weights changes nothing, and weights
+        that are not whole numbers are always taken as such.
     max_iter : int, default 5_000
         The most steps for one component.
     random_state : int, default 0
@@ -70,6 +73,8 @@ class SparseComponents(TransformerMixin, TableEstimator):
     bounds_ : array of shape (k,)
     n_components_ : int
     converged_ : bool
+    n_iter_ : int
+        The most steps that a component took.
     rule_, rule_reason_ : str or None
         The rule of a robust fit, and why it was used.
     n_outliers_ : int
@@ -92,6 +97,7 @@ class SparseComponents(TransformerMixin, TableEstimator):
         *,
         rule: str = "auto",
         standardize: bool = True,
+        weight_kind: str = "frequency",
         max_iter: int = MAX_STEPS,
         random_state: Any = 0,
     ) -> None:
@@ -100,20 +106,18 @@ class SparseComponents(TransformerMixin, TableEstimator):
         self.robust = robust
         self.rule = rule
         self.standardize = standardize
+        self.weight_kind = weight_kind
         self.max_iter = max_iter
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit a table or a matrix. `y` is ignored; `sample_weight` is a vector or a column's name.
-
-        Whole-number weights count as repeated rows, and others as sampling weights.
-        """
+        """Fit a table or a matrix. `y` is ignored; `sample_weight` may name a column."""
         count, seed = self._count(), seed_from(self.random_state)
         data = prepare(X, None, sample_weight, dummies=False, accept_sparse=True)
         _check_width(count, data)
         if not self.robust:
             return self._solve(data, Spread.of(data), count)
-        sample = rule_sample(data, seed)
+        sample = rule_sample(data, seed, self.weight_kind)
         rule = fit_row_rule(sample, count, self.rule)
         spread = Spread.of(data.mapped(partial(_kept, rule)))
         return self._solve(data, spread, count, _Robust(rule, sample, seed))
@@ -179,6 +183,7 @@ class SparseComponents(TransformerMixin, TableEstimator):
         check_choice("robust", self.robust, (True, False))
         check_choice("standardize", self.standardize, (True, False))
         check_choice("rule", self.rule, RULES)
+        check_choice("weight_kind", self.weight_kind, ("frequency", "sampling"))
         check_count("max_iter", self.max_iter)
         if self.rule != "auto" and not self.robust:
             raise InputError(f"The rule {self.rule!r} applies only to a robust fit.")
@@ -193,13 +198,13 @@ class SparseComponents(TransformerMixin, TableEstimator):
     def _solve(
         self, data: Dataset, spread: Spread, count: int | None, robust: "_Robust | None" = None
     ) -> Self:
-        check_rows(data.n_rows, spread.n_effective)
+        n_rows = spread.n_effective(self.weight_kind)
         sizes = deviations(spread.mean, spread.covariance.diagonal)
         factors = reciprocal(sizes) if self.standardize else (sizes > 0) * 1.0
         covariance = spread.covariance.rescaled(factors)
-        count = count or count_components(covariance, spread.n_effective)
+        count = count or count_components(covariance, n_rows)
         found = sparse_loadings(
-            covariance, count, self.bound, n_rows=spread.n_effective, max_steps=self.max_iter
+            covariance, count, self.bound, n_rows=n_rows, max_steps=self.max_iter
         )
         self._remember(data)
         self._weights, self._history = spread.weights, None
@@ -212,9 +217,14 @@ class SparseComponents(TransformerMixin, TableEstimator):
         self.explained_variance_ratio_ = found.variances / found.total
         self.ordinary_variance_ratio_ = leading(covariance, self.n_components_)[0] / found.total
         self.bounds_, self.converged_ = found.bounds, bool(found.converged.all())
+        self.n_iter_ = found.n_steps
         reason = "constant in the rows kept" if robust else "constant"
         constant = {data.feature_names[j]: reason for j in np.flatnonzero(sizes == 0)}
         self.data_notes_ = data.notes.leaving_out(constant)
+        if weights := data.layout.weights:
+            kind = "frequencies" if spread.repeats_rows(self.weight_kind) else "sampling weights"
+            remark = f"Rows are weighted by {weights}, as {kind}."
+            self.data_notes_ = self.data_notes_.remarking(remark)
         if self.n_components_ < count:
             self.data_notes_ = self.data_notes_.remarking(
                 f"No variance is left after {self.n_components_} of the {count} components."
@@ -237,10 +247,10 @@ class SparseComponents(TransformerMixin, TableEstimator):
         if robust is None or self._map is None:
             return
         self.n_outliers_, self.outlier_map_, self.outliers_ = map_rows(data, self._map, robust.seed)
-        if (size := robust.sample.shape[0]) < data.n_rows:
+        if (size := rule_sample_size(data)) < data.n_rows:
             self.data_notes_ = self.data_notes_.remarking(
-                f"The cut-offs for outlying rows come from {size:,} of the rows, and were applied "
-                "to all."
+                f"The cut-offs for outlying rows come from a sample of about {size:,} rows, and "
+                "were applied to all."
             )
 
     def _scores(self, x: Any) -> Floats:

@@ -8,11 +8,13 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from slicewise.arrays import Floats
-from slicewise.sparse.rows import Centred, deviations, reciprocal
+from slicewise.data.loop import single_threaded_blas
+from slicewise.sparse.rows import Centred, deviations, few_used, reciprocal
 
 MOST_AUTOMATIC_COMPONENTS = 8
 # Up to this width a dense eigensolver beats Lanczos's method.
 _DENSE_WIDTH = 300
+_ROUGH_PRODUCTS = 6
 
 
 class Covariance(Protocol):
@@ -43,8 +45,7 @@ class MatrixCovariance:
         return self.matrix.diagonal()
 
     def times(self, vectors: Floats) -> Floats:
-        used = np.flatnonzero(vectors.any(axis=0)) if len(self.matrix) > 100 else None
-        if used is not None and 3 * len(used) < len(self.matrix):
+        if (used := few_used(vectors)) is not None:
             return vectors[:, used] @ self.matrix[used]
         return vectors @ self.matrix
 
@@ -112,8 +113,21 @@ def leading(covariance: Covariance, count: int) -> tuple[Floats, Floats]:
             (width, width), lambda vector: covariance.times(vector.reshape(1, -1))[0], dtype=float
         )
         start = np.random.default_rng(0).standard_normal(width)
-        values, vectors = eigsh(operator, count, which="LA", v0=start, tol=1e-12)
+        with single_threaded_blas():
+            values, vectors = eigsh(operator, count, which="LA", v0=start, tol=1e-12)
     return values[::-1], np.ascontiguousarray(vectors.T[::-1])
+
+
+def roughly_leading(covariance: Covariance, count: int) -> tuple[Floats, Floats]:
+    """As `leading`, from a few block products. What stays inexact is close to other eigenvalues."""
+    width = len(covariance.diagonal)
+    if width <= _DENSE_WIDTH:
+        return leading(covariance, count)
+    vectors = np.random.default_rng(0).standard_normal((2 * count, width))
+    for _ in range(_ROUGH_PRODUCTS):
+        vectors = np.linalg.qr(covariance.times(vectors).T)[0].T
+    values, turns = np.linalg.eigh(covariance.times(vectors) @ vectors.T)
+    return values[::-1][:count], turns.T[::-1][:count] @ vectors
 
 
 def count_components(covariance: Covariance, n_rows: float) -> int:

@@ -7,13 +7,15 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from slicewise.arrays import Bools, Ints
 from slicewise.data.dataset import Block, Dataset
-from slicewise.errors import InputError, check_choice, check_count
+from slicewise.errors import InputError
 from slicewise.summaries.sampling import hashed_folds, uniform_hash
 
 SCHEMES = ("auto", "random", "blocks", "forward")
+_TRAIN, _TEST = 1, 2
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,6 @@ def random_folds(count: int, seed: int, first_row: int = 0) -> FoldPlan:
 
 def plan_folds(data: Dataset, cv: Any, scheme: str, seed: int) -> FoldPlan:
     """The folds for `data`, which may have the labels ``groups`` or ``time``."""
-    check_choice("folds", scheme, SCHEMES)
     labels = data.layout.labels
     if len(labels) > 1:
         raise InputError("Folds follow either groups or time. Give one of them.")
@@ -53,7 +54,6 @@ def plan_folds(data: Dataset, cv: Any, scheme: str, seed: int) -> FoldPlan:
         if scheme != "auto":
             raise InputError(f"folds={scheme!r} needs cv to be a number of folds.")
         return _given_splits(data, cv)
-    check_count("cv", cv, least=2)
     count = int(cv)
     role = next(iter(labels), None)
     n_units = len(data.levels(role)) if role else data.table.n_rows
@@ -92,35 +92,41 @@ def _stretch(role: str | None, count: int, n_units: int, block: Block) -> Ints:
 
 def _given_splits(data: Dataset, cv: Any) -> FoldPlan:
     """Rows that have the same role in every split form one part."""
-    splits = _positions(data, cv)
-    n_rows = data.table.n_rows
-    parts, train, test = np.zeros(n_rows, dtype=np.intp), [], []
-    for fitted, held in splits:
-        roles = np.zeros(n_rows, dtype=np.intp)
-        roles[fitted] = 1
-        roles[held] += 2
-        keys = 4 * parts + roles
-        occurs = np.bincount(keys) > 0
-        parts = (np.cumsum(occurs) - 1)[keys]
-    members = np.zeros(parts.max() + 1)
-    for fitted, held in splits:
-        train.append(np.bincount(parts[fitted], minlength=len(members)) > 0)
-        test.append(np.bincount(parts[held], minlength=len(members)) > 0)
-    return FoldPlan(lambda block: parts[block.rows], np.array(train), np.array(test), "as given")
+    roles = _roles(data, cv)
+    if (both := (roles == _TRAIN + _TEST).any(axis=0)).any():
+        raise InputError(f"A split of cv has row {both.argmax()} as both training and test row.")
+    parts = np.zeros(data.table.n_rows, dtype=np.int64)
+    for first in range(0, len(roles), 12):  # As many as the digits of a key are sure to hold.
+        for split in roles[first : first + 12]:
+            parts *= 3
+            parts += split
+        parts = pd.factorize(parts)[0]
+    members = np.empty(parts.max() + 1, dtype=np.intp)
+    members[parts] = np.arange(len(parts))
+    train, test = roles[:, members] == _TRAIN, roles[:, members] == _TEST
+    return FoldPlan(lambda block: parts[block.rows], train, test, "as given")
 
 
-def _positions(data: Dataset, cv: Any) -> list[tuple[Ints, Ints]]:
-    """Each split's training and test rows, as positions in the whole table."""
+def _roles(data: Dataset, cv: Any) -> Any:
+    """For each split and each row of the whole table, whether it trains, tests or neither (0)."""
+    rows: Any = slice(None)
+    count, found = data.table.n_rows, []
     try:
-        if hasattr(cv, "split") and not isinstance(cv, str):
+        if hasattr(cv, "split") and not isinstance(cv, str):  # A splitter sees the complete rows.
             block = data.collect(predictors=False)
-            rows, groups = block.rows, next(iter(block.labels.values()), None)
-            cv = cv.split(rows[:, None], block.y, groups)
-        else:
-            rows = np.arange(data.table.n_rows)
-        return [(rows[train], rows[test]) for train, test in cv]
+            cv = cv.split(block.rows[:, None], block.y, next(iter(block.labels.values()), None))
+            if len(block) < count:
+                rows, count = block.rows, len(block)
+        for train, test in cv:
+            own = np.zeros(count, dtype=np.int8)
+            own[train] = _TRAIN
+            own[test] += _TEST
+            found.append(own)
     except (TypeError, ValueError, IndexError) as error:
         raise InputError(
             "cv must be a number of folds, a scikit-learn splitter, or pairs of training and "
             f"test positions ({error})."
         ) from None
+    roles = np.zeros((len(found), data.table.n_rows), dtype=np.int8)
+    roles[:, rows] = np.reshape(found, (len(found), count))
+    return roles

@@ -1,6 +1,6 @@
 """Coefficients along a grid of penalties, and the penalty that meets a bound."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,28 @@ from slicewise.sparse.rows import reciprocal
 
 PATH_TOLERANCE, FINAL_TOLERANCE = 1e-7, 1e-12
 GRID_SIZE = 100
+# A path is traced in stretches of this many coefficients, and held sparse.
+_MOST_CELLS = 2_000_000
 # No penalty below this share of the largest is tried: it is least squares in all but name.
 _FLOOR = 1e-9
+# Descent that needs more sweeps than this gives way to least angle regression.
+_BRIEF_SWEEPS = 300
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """A standardised solution per penalty, whether each converged, and the most sweeps taken.
+
+    An exact method counts as one sweep.
+    """
+
+    vectors: Floats
+    settled: Bools
+    n_sweeps: int = 1
+
+    @classmethod
+    def exact(cls, vectors: Floats) -> "Solutions":
+        return cls(vectors, np.ones(len(vectors), dtype=bool))
 
 
 @dataclass(frozen=True)
@@ -29,24 +49,28 @@ class Solver:
         penalties: Floats,
         start: Floats | None = None,
         tolerance: float = PATH_TOLERANCE,
-    ) -> tuple[Floats, Bools]:
-        """The standardised solution at each penalty, which descend, and whether it converged."""
-        penalties, settled = penalties / problem.scaling.y_scale, np.ones(len(penalties), bool)
+    ) -> Solutions:
+        """Solve at each of the `penalties`, which descend."""
+        penalties = penalties / problem.scaling.y_scale
         if not problem.cross.any():
-            return np.zeros((len(penalties), len(problem.cross))), settled
+            return Solutions.exact(np.zeros((len(penalties), len(problem.cross))))
         is_smooth = self.l1_ratio == 0 or penalties[0] == 0
         if is_smooth and (exact := problem.ridge(penalties)) is not None:
-            return exact, settled
-        if is_smooth or self.l1_ratio < 1 or not problem.suits_angles:
+            return Solutions.exact(exact)
+        if is_smooth or self.l1_ratio < 1 or not problem.allows_angles:
             return self._descend(problem, penalties, start, tolerance)
+        if not problem.suits_angles:
+            brief = replace(self, max_iter=min(self.max_iter, _BRIEF_SWEEPS))
+            if (found := brief._descend(problem, penalties, start, tolerance)).settled.all():
+                return found
         vectors = _between_knots(problem, penalties)
         # Least angle regression is exact but for ties and dependent columns; descent mends those.
-        if (wrong := np.flatnonzero(_violations(problem, vectors, penalties) > 1e-7)).size:
-            rest = slice(wrong[0], None)
-            vectors[rest], settled[rest] = self._descend(
-                problem, penalties[rest], vectors[wrong[0]], tolerance
-            )
-        return vectors, settled
+        if (right := _violations(problem, vectors, penalties) <= 1e-7).all():
+            return Solutions.exact(vectors)
+        rest = slice(int(right.argmin()), None)
+        mended = self._descend(problem, penalties[rest], vectors[rest][0], tolerance)
+        vectors[rest], right[rest] = mended.vectors, mended.settled
+        return Solutions(vectors, right, mended.n_sweeps)
 
     def size(self, problem: Problem, vectors: Floats) -> Any:
         """What a bound limits: the sum of absolute coefficients; for ridge, of their squares."""
@@ -71,7 +95,7 @@ class Solver:
 
         def surplus(log_penalty: float) -> float:
             nonlocal latest
-            latest = self.solve(problem, np.exp([log_penalty]), latest, FINAL_TOLERANCE)[0][0]
+            latest = self.solve(problem, np.exp([log_penalty]), latest, FINAL_TOLERANCE).vectors[0]
             return float(self.size(problem, latest) - bound)
 
         high = np.log(grid[0])
@@ -85,15 +109,18 @@ class Solver:
 
     def _descend(
         self, problem: Problem, penalties: Floats, start: Floats | None, tolerance: float
-    ) -> tuple[Floats, Bools]:
-        vectors, gaps = problem.descend(
+    ) -> Solutions:
+        _, vectors, gaps, sweeps = problem.descend(
             penalties,
             l1_ratio=self.l1_ratio,
             coef_init=None if start is None else start.copy(),
             tol=tolerance,
             max_iter=self.max_iter,
+            return_n_iter=True,
+            check_input=False,
         )
-        return _without_rounding(problem, vectors), gaps <= 100 * tolerance
+        vectors = _without_rounding(problem, vectors.T)
+        return Solutions(vectors, gaps <= 100 * tolerance, max(1, *sweeps))
 
 
 @dataclass(frozen=True)
@@ -120,13 +147,13 @@ class Path:
 def trace(problem: Problem, solver: Solver, penalties: Floats) -> tuple[Path, Bools]:
     """The path over `penalties`, and whether the solver converged at each."""
     pieces, bounds, settled, start = [], [], [], None
-    length = len(penalties) if problem.is_quick(solver.l1_ratio) else 10
+    length = max(_MOST_CELLS // len(problem.cross), 1)
     for first in range(0, len(penalties), length):
-        vectors, converged = solver.solve(problem, penalties[first : first + length], start)
-        start = vectors[-1]
+        found = solver.solve(problem, penalties[first : first + length], start)
+        vectors, start = found.vectors, found.vectors[-1]
         pieces.append(sparse.csr_array(coefficients(problem, vectors)))
         bounds.append(solver.size(problem, vectors))
-        settled.append(converged)
+        settled.append(found.settled)
     coefs = sparse.vstack(pieces, format="csr")
     columns = np.unique(coefs.indices)
     intercepts = problem.scaling.y_mean - coefs @ problem.scaling.mean

@@ -20,7 +20,7 @@ from slicewise.summaries.moments import Moments
 
 # Least angle regression takes a step per column that enters; ridge, one eigendecomposition.
 _MOST_ROWS_FOR_ANGLES, _MOST_ROWS_FOR_KERNEL = 400, 3_000
-_FEW_COLUMNS = 25
+_FEW_COLUMNS, _MANY_COLUMNS = 25, 150
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,13 @@ class Problem(ABC):
         """The lasso's corners down to `smallest`, with the response multiplied by `gain`."""
 
     @abstractmethod
-    def descend(self, penalties: Floats, **options: Any) -> tuple[Floats, Floats]:
-        """Coordinate descent's solutions and their duality gaps."""
+    def descend(self, penalties: Floats, **options: Any) -> tuple[Any, ...]:
+        """What scikit-learn's ``enet_path`` returns."""
+
+    @property
+    @abstractmethod
+    def allows_angles(self) -> bool:
+        """Whether least angle regression can be afforded."""
 
     @property
     @abstractmethod
@@ -101,25 +106,31 @@ class MomentProblem(Problem):
             self.cross * gain, self.gram, n_samples=1, **options
         )[::2]
 
-    def descend(self, penalties: Floats, **options: Any) -> tuple[Floats, Floats]:
+    def descend(self, penalties: Floats, **options: Any) -> tuple[Any, ...]:
         # Given G and c, the solver reads only the number of rows and the response's length.
-        _, vectors, gaps = sklearn.linear_model.enet_path(
+        return sklearn.linear_model.enet_path(
             np.zeros((1, len(self.cross))),
             np.ones(1),
             alphas=penalties,
             precompute=self.gram,
             Xy=self.cross,
-            check_input=False,
             **options,
         )
-        return vectors.T, gaps
+
+    @property
+    def allows_angles(self) -> bool:
+        return True
 
     @property
     def suits_angles(self) -> bool:
-        return len(self.cross) <= _FEW_COLUMNS or not self._is_well_conditioned
+        width = len(self.cross)
+        return width <= _FEW_COLUMNS or (width <= _MANY_COLUMNS and not self._is_well_conditioned)
 
     def is_quick(self, l1_ratio: float) -> bool:
-        return l1_ratio in (0, 1) or len(self.cross) <= _FEW_COLUMNS or self._is_well_conditioned
+        width = len(self.cross)
+        if l1_ratio == 0 or width <= _FEW_COLUMNS:
+            return True
+        return width <= _MANY_COLUMNS and (l1_ratio == 1 or self._is_well_conditioned)
 
     @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
@@ -164,7 +175,7 @@ class RowProblem(Problem):
             x, y * gain, **_angle_options(smallest * gain, len(y))
         )[::2]
 
-    def descend(self, penalties: Floats, **options: Any) -> tuple[Floats, Floats]:
+    def descend(self, penalties: Floats, **options: Any) -> tuple[Any, ...]:
         if sparse.issparse(self.rows.values):
             x, y = self._sparse_columns, self.y
             options |= {"X_offset": self.rows.offset, "X_scale": 1.0}
@@ -172,14 +183,15 @@ class RowProblem(Problem):
                 options["sample_weight"] = self.rows.shares * len(y)
         else:
             x, y = self._dense_rows
-        _, vectors, gaps = sklearn.linear_model.enet_path(
-            x, y, alphas=penalties, precompute=False, check_input=False, **options
-        )
-        return vectors.T, gaps
+        return sklearn.linear_model.enet_path(x, y, alphas=penalties, precompute=False, **options)
+
+    @property
+    def allows_angles(self) -> bool:
+        return not sparse.issparse(self.rows.values)
 
     @property
     def suits_angles(self) -> bool:
-        return len(self.y) <= _MOST_ROWS_FOR_ANGLES and not sparse.issparse(self.rows.values)
+        return self.allows_angles and len(self.y) <= _MOST_ROWS_FOR_ANGLES
 
     def is_quick(self, l1_ratio: float) -> bool:
         if l1_ratio == 0:

@@ -19,14 +19,14 @@ from slicewise.data.survey import survey
 from slicewise.errors import InputError, check_choice, check_count
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
-from slicewise.sparse.batches import History
 from slicewise.sparse.describe_regression import regression_findings
-from slicewise.sparse.folds import FoldPlan, one_part, plan_folds, random_folds
+from slicewise.sparse.folds import SCHEMES, FoldPlan, one_part, plan_folds, random_folds
 from slicewise.sparse.paths import Solver
 from slicewise.sparse.rows import check_rows
 from slicewise.sparse.scoring import r_squared
 from slicewise.sparse.selection import Request, select
 from slicewise.sparse.validation import MomentParts, Parts, in_parts
+from slicewise.summaries.history import History
 from slicewise.summaries.sampling import seed_from
 
 # Folds follow a lone date column up to this many rows; every distinct date is held in memory.
@@ -55,7 +55,8 @@ class SparseRegression(RegressorMixin, TableEstimator):
         "forward" predicts each block from the earlier ones only. "auto" is "blocks" if `fit`
         gets `time` or the table has one complete column of dates, and else "random".
     penalties : array-like, optional
-        The grid for the path and for cross-validation. By default 100 values as in glmnet.
+        The grid for the path and for cross-validation. By default 100 values as in glmnet,
+        continued while the held-out error falls, and for many columns cut once it clearly rises.
     standardize : bool, default True
         If false, the penalty and the bound apply to the coefficients in the data's units.
     max_iter : int, default 100_000
@@ -81,6 +82,8 @@ class SparseRegression(RegressorMixin, TableEstimator):
     scale_ : array of shape (p,)
         The columns' standard deviations.
     converged_ : bool
+    n_iter_ : int
+        The sweeps of the last solve, which starts from the path; 1 for an exact method.
     """
 
     not_exported = ("response_term_",)
@@ -185,6 +188,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
         _check_number("l1_ratio", self.l1_ratio, "a number from 0 (ridge) to 1 (lasso)", most=1)
         check_count("max_iter", self.max_iter)
         check_choice("standardize", self.standardize, (True, False))
+        check_choice("folds", self.folds, SCHEMES)
         if isinstance(self.cv, Integral):
             check_count("cv", self.cv, least=2)
         rule = {"cv": "1se", "cv_min": "min"}.get(str(self.penalty))
@@ -234,7 +238,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
         if found.validation:
             error = found.validation.errors[found.validation.penalties == found.penalty][0]
             self.held_out_r2_ = float(1 - error / variance)
-        self.converged_ = found.converged
+        self.converged_, self.n_iter_ = found.converged, found.n_sweeps
         if not found.converged:
             message = "The solver stopped short of convergence. Raise max_iter or the penalty."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -3,7 +3,7 @@
 A rule is fitted on rows, dense or sparse, and then judges any row by itself.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +18,7 @@ RULES = ("auto", "distance", "size")
 _LEVEL = 0.99
 _MOST_ROUNDS = 5
 _TIED_SHARE = 0.2
+_SETTLED = 0.95
 
 
 @dataclass(frozen=True)
@@ -106,17 +107,18 @@ def fit_row_rule(x: Any, n_components: int | None, rule: str = "auto") -> RowRul
     """
     check_choice("rule", rule, RULES)
     units = Units.of(x)
-    z, tied = units.apply(x), units.tied[units.scales > 0]
+    tied = units.tied[units.scales > 0]
     if rule == "size":
-        return _size_rule(z, units, "as asked")
+        return _size_rule(x, units, "as asked")
     if not len(tied) or (rule == "auto" and np.median(tied) >= _TIED_SHARE):
-        return _size_rule(z, units, "since many cells are zero or tied")
+        return _size_rule(x, units, "since many cells are zero or tied")
     reason = "as asked" if rule == "distance" else "since the columns are continuous"
+    z = units.apply(x)
     found = _distance_rule(z, units, n_components or _dimension(z), reason)
     if found is None:
-        return _size_rule(z, units, "since most rows have the same score")
+        return _size_rule(x, units, "since most rows have the same score")
     if rule == "auto" and _is_skewed(z[found[1]], units):
-        return _size_rule(z, units, "since the columns are skewed")
+        return _size_rule(x, units, "since the columns are skewed")
     return found[0]
 
 
@@ -171,11 +173,23 @@ def _sizes(z: Any) -> Floats:
     return np.sqrt(squared_lengths(z) / np.maximum((z != 0).sum(axis=1), 1))
 
 
-def _size_rule(z: Any, units: Units, reason: str) -> SizeRule:
-    sizes = _sizes(z)
-    centre, spread = median_and_mad(np.log(sizes[sizes > 0])) if sizes.any() else (0.0, 0.0)
-    # The floor protects 0/1 data, whose sizes do not vary.
-    return SizeRule(units, reason, float(np.exp(centre + max(3 * spread, np.log(3)))))
+def _size_rule(x: Any, units: Units, reason: str) -> SizeRule:
+    """Outliers inflate the scale of a column with few other non-zero cells, and so hide in it.
+
+    The scales are therefore taken again from the rows kept, for as long as that lowers them.
+    """
+    for _ in range(_MOST_ROUNDS):
+        sizes = _sizes(units.apply(x))
+        centre, spread = median_and_mad(np.log(sizes[sizes > 0])) if sizes.any() else (0.0, 0.0)
+        # The floor protects 0/1 data, whose sizes do not vary.
+        rule = SizeRule(units, reason, float(np.exp(centre + max(3 * spread, np.log(3)))))
+        if (kept := sizes <= rule.limit).all():
+            break
+        scales = Units.of(x[kept]).scales
+        if not (falls := (scales > 0) & (scales < _SETTLED * units.scales)).any():
+            break
+        units = replace(units, scales=np.where(falls, scales, units.scales))
+    return rule
 
 
 def _distance_rule(

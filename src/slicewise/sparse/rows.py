@@ -51,7 +51,9 @@ class Centred:
 
     def project(self, vectors: Floats) -> Floats:
         """The deviations' scores (n × m) on m vectors given as rows."""
-        return self.values @ vectors.T - vectors @ self.offset
+        if sparse.issparse(self.values) or (used := few_used(vectors)) is None:
+            return self.values @ vectors.T - vectors @ self.offset
+        return self.values[:, used] @ vectors[:, used].T
 
     def covariances(self, scores: Floats) -> Floats:
         """The covariances (m × p) of m centred columns of `scores` with the columns."""
@@ -101,9 +103,14 @@ def prefers_rows(data: Dataset, n_groups: int = 1) -> bool:
     width = len(data.feature_names)
     if 8 * n_groups * (width + 1) ** 2 > MAX_SUMMARY_BYTES:
         return True
-    if sparse.issparse(getattr(data.table.parts[0], "values", None)):
+    if holds_sparse(data):
         return width > 300 and (width > 1_000 or 4 * n_groups * width > data.n_rows)
     return width > max(data.n_rows, 100)
+
+
+def holds_sparse(data: Dataset) -> bool:
+    """Whether the user gave a sparse matrix, perhaps with a response beside it."""
+    return sparse.issparse(data.table.parts[0].held_matrix(data.layout.encoding.columns))
 
 
 def check_rows(n_rows: int, total_weight: float) -> None:
@@ -111,6 +118,14 @@ def check_rows(n_rows: int, total_weight: float) -> None:
         raise InputError("The table has 1 sample (complete row), and a fit needs at least 2.")
     if not total_weight:
         raise InputError("All sample weights are zero.")
+
+
+def few_used(vectors: Floats) -> Ints | None:
+    """The columns in which any vector is non-zero, if they are few enough to save work."""
+    if vectors.shape[1] <= 100:
+        return None
+    used = np.flatnonzero(vectors.any(axis=0))
+    return used if 4 * len(used) < vectors.shape[1] else None
 
 
 def deviations(mean: Floats, variances: Floats) -> Floats:

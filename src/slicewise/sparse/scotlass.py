@@ -9,8 +9,8 @@ import numpy as np
 from slicewise.arrays import Bools, Floats
 from slicewise.data.loop import single_threaded_blas
 from slicewise.errors import InputError
-from slicewise.sparse.ascent import MAX_STEPS, ascend, race, ranking
-from slicewise.sparse.covariance import Covariance, MatrixCovariance, leading
+from slicewise.sparse.ascent import MAX_STEPS, Ascent, ascend, race, ranking
+from slicewise.sparse.covariance import Covariance, MatrixCovariance, leading, roughly_leading
 
 _EIGENVECTOR_STARTS, _VARIABLE_STARTS = 5, 20
 _GRID_SIZE = 30
@@ -33,6 +33,8 @@ class Loadings:
     converged : array of shape (k,)
     total : float
         The trace of the covariance matrix.
+    n_steps : int
+        The most steps that a component took.
     """
 
     components: Floats
@@ -40,6 +42,7 @@ class Loadings:
     bounds: Floats
     converged: Bools
     total: float
+    n_steps: int
 
 
 def sparse_loadings(
@@ -67,16 +70,19 @@ def sparse_loadings(
                 break
             if not unexplained.all():  # What rounding leaves of a large variance could lead.
                 left = left.rescaled(unexplained.astype(float))
-            vector, used, converged = _component(left, given, n_rows, varying - number, max_steps)
+            ends, used = _component(left, given, n_rows, varying - number, max_steps)
+            vector = ends.vectors[ranking(ends.variances)[0]]
             vector = vector * np.sign(vector[ranking(np.abs(vector))[0]]) + 0.0
             product = left.times(vector[None])[0]
             variance = float(vector @ product)
-            found.append((vector, variance, used, converged))
+            found.append((vector, variance, used, ends.converged, ends.n_steps))
             left = left.less(product / np.sqrt(variance))
     if not found:
         raise InputError("No column varies, so there are no components.")
-    components, variances, bounds, settled = map(np.array, zip(*found, strict=True))
-    return Loadings(components, variances, bounds, settled, float(own_variances.sum()))
+    components, variances, bounds, settled, steps = map(np.array, zip(*found, strict=True))
+    return Loadings(
+        components, variances, bounds, settled, float(own_variances.sum()), int(steps.max())
+    )
 
 
 def check_bounds(bound: Any, n_components: int) -> list[float | None]:
@@ -96,21 +102,22 @@ def check_bounds(bound: Any, n_components: int) -> list[float | None]:
 
 def _component(
     covariance: Covariance, bound: float | None, n_rows: float, others: int, max_steps: int
-) -> tuple[Floats, float, bool]:
-    values, vectors = leading(covariance, _EIGENVECTOR_STARTS)
+) -> tuple[Ascent, float]:
+    values, vectors = roughly_leading(covariance, _EIGENVECTOR_STARTS)
+    if bound is None or bound >= np.abs(vectors[0]).sum():  # Then it is more than a start.
+        values[:1], vectors[:1] = leading(covariance, 1)
     real = values > _NOTHING_LEFT * values[0]
     values, vectors = values[real], vectors[real]
     widest = max(float(np.abs(vectors[0]).sum()), 1.0)
     if bound is not None and bound >= widest:
-        return np.where(np.abs(vectors[0]) > 1e-14, vectors[0], 0.0), bound, True
+        return Ascent(vectors[:1] * (np.abs(vectors[0]) > 1e-14), values[:1], True, 1), bound
     starts = np.vstack([_strong_variables(covariance, values, vectors), vectors])
     if bound is None:
         bounds = widest ** (np.arange(1, _GRID_SIZE + 1) / _GRID_SIZE)
         starts, bound = _choose_bound(covariance, starts, bounds, values[0], n_rows, others)
     else:
         starts = race(covariance, starts, bound, heats=(8, 40)).vectors
-    found = ascend(covariance, starts, bound, 1e-12, max_steps)
-    return found.vectors[ranking(found.variances)[0]], bound, found.converged
+    return ascend(covariance, starts, bound, 1e-12, max_steps), bound
 
 
 def _strong_variables(covariance: Covariance, values: Floats, vectors: Floats) -> Floats:

@@ -11,7 +11,7 @@ from slicewise.arrays import Floats, Ints
 from slicewise.data.loop import single_threaded_blas
 from slicewise.sparse.folds import FoldPlan
 from slicewise.sparse.paths import FINAL_TOLERANCE, Path, Solver, coefficients, standardised, trace
-from slicewise.sparse.problems import MomentProblem, Problem, Scaling
+from slicewise.sparse.problems import Problem, Scaling
 from slicewise.sparse.rows import reciprocal
 from slicewise.sparse.validation import Parts, Validation, cross_validate
 
@@ -44,6 +44,7 @@ class Selection:
     path: Path
     validation: Validation | None
     converged: bool
+    n_sweeps: int
 
 
 def select(parts: Parts, plan: FoldPlan, request: Request, n_rows: int) -> Selection:
@@ -75,26 +76,27 @@ def _select(parts: Parts, plan: FoldPlan, request: Request, n_rows: int) -> Sele
         grid = validation.penalties
     else:
         penalty = request.penalty
-    if validation is None and request.grid is None and not isinstance(problem, MomentProblem):
+    if validation is None and request.grid is None and not is_quick:
         grid = np.append(grid[grid > penalty][::4], penalty or grid[-1])
     path, settled = trace(problem, solver, grid)
     start = np.zeros(len(usable))
     start[path.columns] = path.coefs[np.abs(np.minimum(penalty, grid[0]) - grid).argmin()]
-    vectors, converged = solver.solve(
+    final = solver.solve(
         problem, np.array([penalty]), standardised(problem, start), FINAL_TOLERANCE
     )
-    coefs = coefficients(problem, vectors)
+    coefs = coefficients(problem, final.vectors)
     return Selection(
         coefs[0],
         float(penalty),
-        float(solver.size(problem, vectors[0])),
+        float(solver.size(problem, final.vectors[0])),
         float(parts.errors(everything, coefs, problem.scaling)[0]),
         problem.scaling,
         copies,
         path,
         validation,
-        bool(converged[0] and settled[grid >= penalty].all())
+        bool(final.settled[0] and settled[grid >= penalty].all())
         and (validation is None or validation.converged),
+        final.n_sweeps,
     )
 
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block, Dataset
 from slicewise.data.loop import merge
 from slicewise.errors import InputError
 from slicewise.sparse.covariance import Covariance, MatrixCovariance, RowCovariance
-from slicewise.sparse.rows import Centred, check_rows, joint_moments, prefers_rows
+from slicewise.sparse.rows import Centred, check_rows, holds_sparse, joint_moments, prefers_rows
 from slicewise.summaries.moments import Moments, check_width
 from slicewise.summaries.sampling import sample
 
@@ -49,23 +48,37 @@ class Spread:
         check_rows(data.n_rows, weights[0])
         return cls(moments.mean, MatrixCovariance(moments.covariance), weights, moments)
 
-    @property
-    def n_effective(self) -> float:
-        """Whole weights repeat rows; for others this is Kish's effective number of rows."""
-        total, squares, fractional = self.weights
-        return float(total**2 / squares if fractional else total)
+    def repeats_rows(self, weight_kind: str) -> bool:
+        """Whether the weights are frequencies, which fractions cannot be."""
+        return weight_kind == "frequency" and not self.weights[2]
+
+    def n_effective(self, weight_kind: str) -> float:
+        """The number of repeated rows; for sampling weights, Kish's effective number."""
+        total, squares, _ = self.weights
+        return float(total if self.repeats_rows(weight_kind) else total**2 / squares)
 
 
-def rule_sample(data: Dataset, seed: int) -> Any:
-    """The rows on which a rule is fitted. Each counts once, unless its weight is 0."""
-    size = MOST_RULE_ROWS
-    if not sparse.issparse(getattr(data.table.parts[0], "values", None)):
-        size = min(size, max(MOST_RULE_CELLS // len(data.feature_names), 1_000))
+def rule_sample_size(data: Dataset) -> int:
+    if holds_sparse(data):
+        return MOST_RULE_ROWS
+    return min(MOST_RULE_ROWS, max(MOST_RULE_CELLS // len(data.feature_names), 1_000))
+
+
+def rule_sample(data: Dataset, seed: int, weight_kind: str = "sampling") -> Any:
+    """The rows on which a rule is fitted.
+
+    Frequencies repeat rows, in proportion if they are too many. Under sampling weights each row
+    counts once, so that a heavy outlier cannot pass for the majority.
+    """
+    size = rule_sample_size(data)
     block = sample(data, size, seed)
-    if block.weights is not None:
-        block = block.take(np.flatnonzero(block.weights))
-    check_rows(data.n_rows, len(block))
-    return block.x
+    check_rows(data.n_rows, _weight_sums(block)[0])
+    if (weights := block.weights) is None:
+        return block.x
+    if weight_kind == "sampling" or (weights % 1).any():
+        return block.x[np.flatnonzero(weights)]
+    ends = np.round(weights.cumsum() * min(size / weights.sum(), 1)).astype(int)
+    return block.x[np.repeat(np.arange(len(block)), np.diff(ends, prepend=0))]
 
 
 def _summary(block: Block) -> tuple[Moments, Floats]:

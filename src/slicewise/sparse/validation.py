@@ -18,7 +18,7 @@ from slicewise.sparse.problems import MomentProblem, Problem, RowProblem, Scalin
 from slicewise.sparse.rows import joint_moments, prefers_rows
 from slicewise.summaries.moments import Moments, check_width
 
-_STRETCH, _PATIENCE = 10, 15
+_FIRST_STRETCH, _STRETCH, _PATIENCE = 30, 10, 15
 _DEEPEST = 1e-8
 
 
@@ -138,7 +138,7 @@ def cross_validate(
     """Validate the penalties of `grid`; `problem` makes the problem of some of the parts.
 
     An open grid is continued while the error still falls at its end. Unless paths are quick,
-    the grid is cut once the error has clearly passed its least.
+    it is cut once the error has clearly passed its least.
     """
     usable = (plan.train @ parts.counts > 0) & (plan.test @ parts.counts > 0)
     splits = list(zip(plan.train[usable], plan.test[usable], strict=True))
@@ -154,13 +154,13 @@ def cross_validate(
     def held_out(penalties: Floats, number: int) -> tuple[Floats, Bools]:
         train, test = splits[number]
         fold = problem(train)
-        vectors, settled = solver.solve(fold, penalties, starts[number])
-        starts[number] = vectors[-1].copy()
-        return parts.errors(test, coefficients(fold, vectors), fold.scaling), settled
+        found = solver.solve(fold, penalties, starts[number])
+        starts[number] = found.vectors[-1].copy()
+        return parts.errors(test, coefficients(fold, found.vectors), fold.scaling), found.settled
 
     errors, settled = np.empty((len(splits), 0)), np.empty(0, dtype=bool)
     while (done := len(settled)) < len(grid):
-        stretch = grid[done:] if is_quick else grid[done : done + _STRETCH]
+        stretch = grid[done:] if is_quick else grid[done : max(done + _STRETCH, _FIRST_STRETCH)]
         found, converged = zip(
             *in_order(partial(held_out, stretch), range(len(splits))), strict=True
         )
@@ -170,7 +170,7 @@ def cross_validate(
         # Errors equal but for rounding go to the larger penalty.
         best = int(np.argmax(mean <= mean.min() + 1e-13 * mean[0]))
         enough = int(np.argmax(mean <= mean[best] + spread[best]))
-        if len(mean) - best > _PATIENCE and mean[-1] > mean[best] + spread[best]:
+        if is_open and len(mean) - best > _PATIENCE and mean[-1] > mean[best] + spread[best]:
             break
         still_falls = len(mean) == len(grid) and len(mean) - enough <= 10
         if is_open and still_falls and grid[-1] > _DEEPEST * grid[0]:
