@@ -21,6 +21,14 @@ def test_work_runs_only_a_few_parts_ahead():
     assert len(started) <= 2 * cores() + 1
 
 
+def test_large_summaries_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr("slicewise.data.loop.cores", lambda: 16)
+    half_a_gigabyte, started = np.broadcast_to(0.0, 2**26), []
+    results = in_order(lambda part: started.append(part) or (half_a_gigabyte,), range(40))
+    for merged, _ in enumerate(results):
+        assert len(started) <= merged + 2
+
+
 def test_an_error_in_any_part_stops_the_pass():
     with pytest.raises(ZeroDivisionError):
         map_merge(lambda part: 1 / (part - 50), range(100))

@@ -214,3 +214,10 @@ def test_a_frame_comes_back_unchanged_and_unshared(frame):
     pd.testing.assert_frame_equal(copy, frame.astype({"sector": "category"}))
     copy.loc[0, "wage"] = -1
     pd.testing.assert_frame_equal(frame, original)
+
+
+def test_an_incomplete_row_may_hold_what_a_used_one_may_not():
+    frame = pd.DataFrame({"y": [1, 2, np.nan, 4], "wage": [1, 10, 0, 100], "w": [1, 1, -9, 1]})
+    rows = prepare(choose(frame, log="wage"), "y", "w").collect()
+    assert list(rows.rows) == [0, 1, 3]
+    assert list(rows.x[:, 0]) == list(np.log([1, 10, 100]))

@@ -3,6 +3,11 @@ import pytest
 from slicewise.data.streaming.cluster import local_cluster
 
 
+@pytest.fixture(autouse=True)
+def _several_threads(monkeypatch):
+    monkeypatch.setattr("slicewise.data.loop.cores", lambda: 3)
+
+
 @pytest.fixture(scope="session")
 def client():
     """Two worker processes on the loopback interface."""

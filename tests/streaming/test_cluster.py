@@ -34,7 +34,7 @@ def test_the_cluster_listens_on_the_loopback_interface_only(client):
     processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
     sockets = [own for process in processes for own in process.net_connections()]
     assert {own.laddr.ip for own in sockets if own.status == "LISTEN"} == {"127.0.0.1"}
-    assert not hasattr(client.cluster.scheduler.http_application, "bokeh")
+    assert client.cluster.scheduler_spec["options"]["dashboard"] is False
 
 
 def test_a_workers_error_names_the_file_and_row(client, folder):

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from slicewise import InputError, LimitError, read, scan
-from slicewise.data import table
+from slicewise.data import loop, screening, survey, table
 from slicewise.data.apply import apply_to_rows
 from slicewise.data.files import chunks, parsers
 from slicewise.data.inputs import as_table
@@ -195,6 +195,38 @@ def test_a_cut_off_part_is_an_error(frame, tmp_path, suffix, kept):
     cut.write_bytes(cut.read_bytes()[:kept])
     with pytest.raises(InputError, match=f"b.{suffix}"):
         scan(tmp_path)
+
+
+def test_a_csv_part_cut_anywhere_within_a_row_is_an_error(frame, tmp_path):
+    write(frame[["firm", "y"]][:20], tmp_path / "a.csv")
+    whole = write(frame[["firm", "y"]][:20], tmp_path / "b.csv").read_bytes()
+    for lost in range(1, len(whole.splitlines()[-1]) + 1):
+        (tmp_path / "b.csv").write_bytes(whole[:-lost])
+        with pytest.raises(InputError, match=r"b\.csv"):
+            scan(tmp_path)
+    for name in ("a.csv", "b.csv"):
+        (tmp_path / name).write_bytes(whole.rstrip())
+    assert scan(tmp_path).n_rows == 40
+
+
+def test_a_set_that_spark_is_still_writing_is_an_error(frame, tmp_path):
+    write(frame, tmp_path / "a.parquet")
+    (tmp_path / "_temporary").mkdir()
+    with pytest.raises(InputError, match="has not finished"):
+        scan(tmp_path)
+
+
+@pytest.mark.parametrize("route", ["frame", "csv", "parquet"])
+def test_an_identifier_is_not_read_to_its_end(frame, tmp_path, monkeypatch, route):
+    monkeypatch.setattr(survey, "MAX_LEVELS", 20)
+    monkeypatch.setattr(screening, "MAX_LEVELS", 20)
+    monkeypatch.setattr(loop, "cores", lambda: 1)
+    sizes, look = [], survey._values_in
+    monkeypatch.setattr(survey, "_values_in", lambda c, **o: sizes.append(len(c)) or look(c, **o))
+    frame = frame[["firm", "y", "year"]].assign(firm=frame.firm[:250])
+    source = frame if route == "frame" else scan(write(frame, tmp_path / f"a.{route}"))
+    assert prepare(source, "y").notes.left_out == {"firm": "identifier"}
+    assert len(sizes) == 1 and sizes[0] <= 64
 
 
 def test_a_damaged_page_is_an_error(frame, tmp_path):

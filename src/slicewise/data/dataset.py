@@ -77,10 +77,12 @@ class Layout:
     def block(self, part: Part, predictors: bool = True, only: RowTest | None = None) -> Block:
         rows = np.arange(part.offset, part.offset + part.n_rows)
         if only is not None:
-            rows = rows[only(rows)]
-            part = TakenPart(part, rows - part.offset, part.offset, len(rows))
+            part, rows = _kept(part, rows, only(rows))
+        if self.incomplete:
+            complete = complete_rows(part.read(self.incomplete), self.incomplete)
+            part, rows = _kept(part, rows, complete)
         terms = [*filter(None, [self.response]), *self.labels.values()]
-        names = [*(term.column for term in terms), *filter(None, [self.weights]), *self.incomplete]
+        names = [*(term.column for term in terms), *filter(None, [self.weights])]
         columns = part.read(list(dict.fromkeys(names)))
         x: Floats = np.empty((part.n_rows, 0))
         if predictors or self.steps:
@@ -94,8 +96,6 @@ class Layout:
             rows,
             {role: term.codes(columns[term.column]) for role, term in self.labels.items()},
         )
-        if self.incomplete:
-            block = block.take(complete_rows(columns, self.incomplete))
         for step in self.steps:
             block = step(block)
         return block
@@ -177,6 +177,13 @@ class Dataset:
     def mapped(self, step: Callable[[Block], Block]) -> "Dataset":
         """This data set with `step` applied to each block as it is read; `notes` are kept."""
         return replace(self, layout=replace(self.layout, steps=(*self.layout.steps, step)))
+
+
+def _kept(part: Part, rows: Ints, keep: Bools) -> tuple[Part, Ints]:
+    positions = np.flatnonzero(keep)
+    if len(positions) == len(rows):
+        return part, rows
+    return TakenPart(part, positions, part.offset, len(positions)), rows[positions]
 
 
 def _summarise_part(

@@ -14,7 +14,16 @@ import pandas as pd
 from scipy import sparse
 
 from slicewise.data.names import find_columns, listing
-from slicewise.data.table import Choice, Column, ColumnsPart, MatrixPart, Table, kind_of, spans
+from slicewise.data.table import (
+    Choice,
+    Column,
+    ColumnsPart,
+    Kind,
+    MatrixPart,
+    Table,
+    kind_of,
+    spans,
+)
 from slicewise.errors import InputError
 
 
@@ -46,7 +55,7 @@ def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
-        return _columns_table({name: as_column(frame[name]) for name in frame.columns}, len(frame))
+        return _columns_table({name: frame[name] for name in frame.columns}, len(frame))
     return _matrix_table(_as_array(data))
 
 
@@ -85,6 +94,12 @@ def choose(
 
 def as_column(values: Any) -> Column:
     """One column of any library as numbers, text or dates."""
+    column = _typed(values)
+    return _coded(column, sort=True) if isinstance(column, pd.Series) else column
+
+
+def _typed(values: Any) -> Column | pd.Series:
+    """The same, but text that is not yet in categories stays a series."""
     if not isinstance(values, pd.Series | pd.Categorical | pd.Index):
         series = nw.from_native(values, pass_through=True, allow_series=True)
         if isinstance(series, nw.Series):
@@ -134,7 +149,7 @@ def check_same_index(first: Any, second: Any, role: str) -> None:
         )
 
 
-def _converted(series: pd.Series) -> Column:
+def _converted(series: pd.Series) -> Column | pd.Series:
     held = pd.api.types.infer_dtype(series, skipna=True)
     if held in ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"):
         return series.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -144,8 +159,26 @@ def _converted(series: pd.Series) -> Column:
         return (pd.to_timedelta(series) / pd.Timedelta(days=1)).to_numpy()
     if held == "period":
         return series.dt.to_timestamp().to_numpy()
-    codes, levels = pd.factorize(series if held == "string" else series.astype("string"), sort=True)
-    return pd.Categorical.from_codes(codes, levels, validate=False)
+    return series if held == "string" else series.astype("string")
+
+
+def _coded(text: pd.Series, *, sort: bool) -> pd.Categorical:
+    return pd.Categorical.from_codes(*pd.factorize(text, sort=sort), validate=False)
+
+
+class _LazyText:
+    """Text that is coded a part at a time, when first read. Most of an identifier never is."""
+
+    def __init__(self, text: pd.Series) -> None:
+        self._text = text
+        self._parts: dict[int, pd.Categorical] = {}
+
+    def __getitem__(self, rows: slice) -> pd.Categorical:
+        if rows.start not in self._parts:
+            part = self._text.iloc[rows]
+            # Joining several parts sorts their categories.
+            self._parts[rows.start] = _coded(part, sort=len(part) == len(self._text))
+        return self._parts[rows.start]
 
 
 def _as_array(values: Any) -> Any:
@@ -167,7 +200,7 @@ def column_names(frame: pd.DataFrame) -> list[str]:
 
 def _pandas_table(frame: pd.DataFrame) -> Table:
     names = column_names(frame)
-    columns = {name: as_column(own) for name, (_, own) in zip(names, frame.items(), strict=True)}
+    columns = {name: own for name, (_, own) in zip(names, frame.items(), strict=True)}
     namer = partial(_name_row, frame.index, frame.attrs.get("source"))
     table = _columns_table(columns, len(frame), row_namer=namer)
     return replace(table, notes=tuple(frame.attrs.get("notes", ())))
@@ -180,9 +213,16 @@ def _name_row(index: pd.Index, source: str | None, position: int) -> str:
     return f"row {label}"
 
 
-def _columns_table(columns: dict[str, Column], n_rows: int, **options: Any) -> Table:
+def _columns_table(given: dict[str, Any], n_rows: int, **options: Any) -> Table:
+    columns: dict[str, Column] = {}
+    kinds: dict[str, Kind] = {}
+    for name, values in given.items():
+        if isinstance(column := _typed(values), pd.Series):
+            columns[name], kinds[name] = _LazyText(column), "text"
+        else:
+            columns[name], kinds[name] = column, kind_of(column)
     parts = [ColumnsPart(columns, *span, **options) for span in spans(n_rows, len(columns))]
-    return Table({name: kind_of(column) for name, column in columns.items()}, parts)
+    return Table(kinds, parts)
 
 
 def _matrix_table(values: Any) -> Table:

@@ -1,17 +1,21 @@
 """The one loop over data: map a function over parts, and merge what it returns."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
+from dataclasses import fields, is_dataclass
 from functools import cache, reduce
 from typing import Any, TypeVar
 
+import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
 P = TypeVar("P")
 S = TypeVar("S")
+
+# Very wide tables have summaries so large that fewer than one per core may wait to be merged.
+_BYTES_AHEAD = 2**30
 
 # Wraps each pass's results, given their number; the command puts a progress bar here.
 progress: ContextVar[Callable[[Iterable[Any], int], Iterable[Any]]] = ContextVar(
@@ -53,22 +57,33 @@ def single_threaded_blas() -> Any:
 
 
 def cores() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of cores that this process may use; ``OMP_NUM_THREADS`` sets it."""
+    return pa.cpu_count()
 
 
 def on_all_cores(function: Callable[[P], S], parts: Iterable[P]) -> Iterator[S]:
     """`function` of each part, in order, computed a few parts ahead."""
     # Executor.map would queue every part at once; a short queue bounds memory and obeys Ctrl-C.
-    workers = cores()
+    workers, ahead, largest = cores(), 2, 1
     pending: deque[Future[S]] = deque()
     with single_threaded_blas(), ThreadPoolExecutor(workers) as pool:
         for part in parts:
             pending.append(pool.submit(function, part))
-            if len(pending) > 2 * workers:
+            while len(pending) >= ahead:
+                largest = max(largest, _array_bytes(pending[0].result()))
+                ahead = min(max(_BYTES_AHEAD // largest, 2), 2 * workers + 1)
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def _array_bytes(summary: Any) -> int:
+    """The size of the arrays in a summary that is made of tuples, lists and records."""
+    if is_dataclass(summary):
+        summary = [getattr(summary, own.name) for own in fields(summary)]
+    if isinstance(summary, tuple | list):
+        return sum(map(_array_bytes, summary))
+    return getattr(summary, "nbytes", 0)
 
 
 @cache

@@ -68,10 +68,11 @@ def is_near_unique(name: str, found: Survey) -> bool:
 
 
 def _objection(table: Table, name: str, found: Survey, dummies: bool) -> str | None:
-    if found.missing[name] == found.n_rows:
+    missing = 0 if len(found.seen.get(name, ())) > MAX_LEVELS else found.missing[name]
+    if missing == found.n_rows:
         return "empty"
-    if found.missing[name] > found.n_rows / 2:
-        return f"{found.missing[name] / found.n_rows:.0%} missing"
+    if missing > found.n_rows / 2:
+        return f"{missing / found.n_rows:.0%} missing"
     if table.kinds[name] != "text":
         return DATES if table.kinds[name] == "date" else None
     refuse_numbers_as_text(table, name, found)

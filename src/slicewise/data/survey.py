@@ -20,7 +20,8 @@ MAX_LEVELS = 5_000
 class Survey:
     """Counts of rows and of missing values, and the values seen in each column of categories.
 
-    The values of a column in `ordered` keep their declared order; others are sorted.
+    The values of a column in `ordered` keep their declared order; others are sorted. A column
+    with too many values is not read to its end, so its count of missing values may fall short.
     """
 
     n_rows: int
@@ -62,7 +63,7 @@ def survey(
 
     The values of `labels` are all kept, whatever their kind and number. Infinities are refused.
     """
-    found = table.summarise(partial(_survey_part, names, frozenset(labels), complete))
+    found = table.summarise(partial(_survey_part, names, frozenset(labels), complete, {}))
     return replace(found, seen={name: values.unique() for name, values in found.seen.items()})
 
 
@@ -75,16 +76,24 @@ def complete_rows(columns: Mapping[str, Column], names: Sequence[str]) -> Bools:
 
 
 def _survey_part(
-    names: Sequence[str], labels: frozenset[str], complete: Sequence[str], part: Part
+    names: Sequence[str],
+    labels: frozenset[str],
+    complete: Sequence[str],
+    too_many: dict[str, pd.Index],
+    part: Part,
 ) -> Survey:
-    columns = part.read(names)
-    keep = complete_rows(columns, complete) if complete else slice(None)
-    missing, seen, ordered = {}, {}, {}
+    """Through `too_many`, the parts of a pass spare one another the reading of identifiers."""
+    seen, ordered = too_many.copy(), {}
+    columns = part.read([name for name in names if name not in seen])
+    keep = complete_rows(part.read(complete), complete) if complete else slice(None)
+    missing = dict.fromkeys(seen, 0)
     for name, whole in columns.items():
         column = whole[keep]
         missing[name] = _count_missing(column, name, part)
         if kind_of(column) == "text":
             seen[name] = _values_in(column, every=name in labels)
+            if len(seen[name]) > MAX_LEVELS and name not in labels:
+                too_many[name] = seen[name]
             if column.ordered:
                 ordered[name] = column.categories
         elif name in labels:

@@ -27,12 +27,19 @@ def columns_of(arrays: Mapping[str, pa.ChunkedArray]) -> Mapping[str, Column]:
     return {name: _column(values) for name, values in arrays.items()}
 
 
+def is_plain_text(dtype: pa.DataType) -> bool:
+    return types.is_string(dtype) or types.is_large_string(dtype)
+
+
 def _column(values: pa.ChunkedArray) -> Column:
-    if types.is_floating(values.type) or types.is_integer(values.type):
+    dtype = values.type
+    if types.is_floating(dtype) or types.is_integer(dtype):
         return values.to_numpy()
-    if types.is_string(values.type) or types.is_large_string(values.type):
-        # Unlike `as_column`, this leaves the categories unsorted, which identifiers make costly.
-        coded = values.combine_chunks().dictionary_encode()
-        codes, levels = coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pandas()
-        return pd.Categorical.from_codes(codes, pd.Index(levels), validate=False)
-    return as_column(values.to_pandas(date_as_object=False))
+    is_coded = types.is_dictionary(dtype)
+    if not is_plain_text(dtype.value_type if is_coded else dtype):
+        return as_column(values.to_pandas(date_as_object=False))
+    # Unlike `as_column`, this leaves the categories unsorted, which identifiers make costly.
+    coded = values.combine_chunks().dictionary_encode()
+    levels = pd.CategoricalDtype(pd.Index(coded.dictionary.to_pandas()), is_coded and dtype.ordered)
+    codes = coded.indices.cast(pa.int32()).fill_null(-1).to_numpy()
+    return pd.Categorical.from_codes(codes, dtype=levels, validate=False)

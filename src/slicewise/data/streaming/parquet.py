@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from slicewise.data.streaming.arrow import columns_of, kind_of_type
+from slicewise.data.streaming.arrow import columns_of, is_plain_text, kind_of_type
 from slicewise.data.streaming.partitions import LazyPart, Partition, SeenKinds, data_row
 from slicewise.data.table import CELLS_PER_PART, Column, Kind, Part, spans
 from slicewise.errors import InputError
@@ -86,6 +86,7 @@ class ParquetSource:
         return pq.ParquetFile(
             self.path,
             metadata=_footer(self),
+            read_dictionary=_coded_text(self),
             pre_buffer=False,
             buffer_size=_BUFFER_BYTES,
             page_checksum_verification=True,
@@ -175,6 +176,21 @@ def _reading(name: str) -> Iterator[None]:
 def _footer(source: ParquetSource) -> pq.FileMetaData:
     with _reading(source.name):
         return pq.read_metadata(source.path)
+
+
+@lru_cache(maxsize=8)
+def _coded_text(source: ParquetSource) -> list[str]:
+    """The text columns that are so small that they must be stored as codes, and are read so."""
+    footer = _footer(source)
+    groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
+    schema = pq.ParquetFile(source.path, metadata=footer).schema_arrow
+    text = {field.name for field in schema if is_plain_text(field.type)}
+    return [
+        name
+        for j in range(footer.num_columns)
+        if (name := footer.schema.column(j).path) in text
+        and sum(group.column(j).total_uncompressed_size for group in groups) < 2 * footer.num_rows
+    ]
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -62,6 +62,20 @@ def find_files(paths: Paths) -> list[Path]:
     return sorted(files, key=_natural)
 
 
+def check_endings(files: Sequence[Path]) -> None:
+    """Refuse a text file that stops within a line, among others that mostly do not.
+
+    A cut within the last field of a row leaves no other trace.
+    """
+    plain = [file for file in files if file.suffix.lower() in _TEXT]
+    unfinished = [file for file in plain if not _ends_its_line(file)]
+    if 0 < len(unfinished) <= len(plain) / 2:
+        raise InputError(
+            f"{unfinished[0]} seems cut off: unlike the other files, it stops within a line. "
+            "If it is whole, add a line break at its end."
+        )
+
+
 def folder_columns(files: Sequence[Path]) -> dict[str, Column]:
     """The columns, one row per file, that folders such as ``year=2020`` stand for."""
     folders = [file.absolute().parent for file in files]
@@ -95,6 +109,12 @@ def _in_folder(folder: Path) -> list[Path]:
     return parquet or text
 
 
+def _ends_its_line(file: Path) -> bool:
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - 2, 0))
+        return stream.read().rstrip(b"\0").endswith((b"\n", b"\r"))  # UTF-16 adds a zero byte.
+
+
 def _natural(path: Path) -> list[str | int]:
     pieces = re.split(r"(\d+)", str(path))
     return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
@@ -103,6 +123,8 @@ def _natural(path: Path) -> list[str | int]:
 def _check_complete(files: Sequence[Path], path: Path) -> None:
     """Refuse a set whose folder lacks a part that its index or its numbering calls for."""
     for folder in dict.fromkeys([*filter(Path.is_dir, [path]), *(file.parent for file in files)]):
+        if (folder / "_temporary").is_dir() and not (folder / "_SUCCESS").exists():
+            raise InputError(f"The job that writes {folder} has not finished: it holds _temporary.")
         for missing in chain(_missing_from_index(folder), _missing_from_numbering(folder)):
             raise InputError(
                 f"The part {missing} is missing. To use the other files without it, rename them, "

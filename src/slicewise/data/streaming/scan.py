@@ -20,6 +20,7 @@ from slicewise.data.streaming.parquet import ParquetSource
 from slicewise.data.streaming.partitions import Partition, SeenKinds, StreamedTable, common_kinds
 from slicewise.data.streaming.paths import (
     Paths,
+    check_endings,
     find_files,
     folder_columns,
     is_parquet,
@@ -131,6 +132,7 @@ def _scan_text(files: list[Path], names: list[str], reading: Reading) -> Streame
 
     try:
         texts = [parsed(number, reading) for number in range(len(files))]
+        check_endings(files)
         # Codes such as 02 and 10 look like numbers in a file that holds no leading zero.
         labels = [
             name for name, held in _disputed(t.kinds for t in texts).items() if "text" in held

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from slicewise.data.files.delimited import convert_text
 from slicewise.data.files.options import Reading
-from slicewise.data.streaming.arrow import columns_of, kind_of_type
+from slicewise.data.streaming.arrow import columns_of, is_plain_text, kind_of_type
 from slicewise.data.streaming.partitions import LazyPart, Partition, SeenKinds, data_row
 from slicewise.data.table import CELLS_PER_PART, Column, Kind, Part, spans
 from slicewise.errors import InputError
@@ -82,6 +82,7 @@ class SpooledText:
             else self.kinds.get(name)
             for name, column in columns.items()
         }
+        rows = pa.table({name: _compact(column) for name, column in columns.items()})
         try:
             self.folder.mkdir(exist_ok=True)
             file = str(self._file(len(self.sizes)))
@@ -93,6 +94,12 @@ class SpooledText:
                 "Set TMPDIR to a folder with room for 8 bytes per cell."
             ) from None
         self.sizes.append(len(rows))
+
+
+def _compact(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text that repeats itself as codes, which spares each pass the hashing."""
+    repeats = is_plain_text(column.type) and len(column[:1000].unique()) < 500
+    return column.dictionary_encode() if repeats else column
 
 
 def _is_whole(column: pa.ChunkedArray) -> bool:
