@@ -1,4 +1,4 @@
-"""A file read in many chunks, by either parser, follows the rules of one read whole."""
+"""A file read in many chunks follows the rules of one read whole."""
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,12 @@ from slicewise.data.files import chunks, delimited
 N_ROWS = 600
 
 
-@pytest.fixture(params=["arrow", "polars"])
-def in_chunks(request, monkeypatch):
+@pytest.fixture
+def in_chunks(monkeypatch):
     def reading(path, **options):
         with monkeypatch.context() as patch:
             patch.setattr(chunks, "HEAD_BYTES", 4096)
             patch.setattr(chunks, "CHUNK_BYTES", 1500)
-            if request.param == "polars":
-                patch.setattr(delimited, "POLARS_FROM_BYTES", 0)
             return read(path, **options)
 
     return reading

@@ -49,7 +49,7 @@ def _pair(
     # Rows are never matched across years, so a shared year is a key whatever else is.
     keys = _keys(left, right, shared, times) if on is None else [*find_columns(on, shared), *times]
     keys = list(dict.fromkeys(keys))
-    _check_keys(sides, keys)
+    repeats = _check_keys(sides, keys)
     rest = right.columns.difference(keys, sort=False)
     new_names = {
         name: _free(f"{name}_{position}", [*left, *right]) for name in rest if name in left
@@ -67,7 +67,8 @@ def _pair(
         )
     notes.append(f"Joined {sides[1][1]} on {listing(keys)}, giving {counted(len(joined), 'row')}.")
     for frame, name in sides:
-        if lost := len(frame) - _n_matched(frame, joined, keys):
+        matched = frame[keys].merge(joined[keys].drop_duplicates()) if repeats else joined
+        if lost := len(frame) - len(matched):
             notes.append(f"Left out {counted(lost, 'row')} of {name} that found no partner.")
     for old, new in new_names.items():
         if _agree(joined[old], joined[new]):
@@ -112,7 +113,8 @@ def _own_keys(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:
     return [*keys, *(name for name in frame if _is_time(frame[name]))]
 
 
-def _check_keys(sides: Sequence[tuple[pd.DataFrame, str]], keys: Sequence[str]) -> None:
+def _check_keys(sides: Sequence[tuple[pd.DataFrame, str]], keys: Sequence[str]) -> bool:
+    """Refuse keys that cannot be matched. Tells whether they repeat over a panel's years."""
     for key in keys:
         numeric = [name for frame, name in sides if frame[key].dtype.kind in "fiub"]
         dated = [name for frame, name in sides if frame[key].dtype.kind == "M"]
@@ -128,12 +130,7 @@ def _check_keys(sides: Sequence[tuple[pd.DataFrame, str]], keys: Sequence[str]) 
         own = [list(keys)] * 2
     for (frame, name), columns in zip(sides, own, strict=True):
         refuse_duplicates(frame.dropna(subset=keys), columns, name)
-
-
-def _n_matched(frame: pd.DataFrame, joined: pd.DataFrame, keys: list[str]) -> int:
-    if not frame.duplicated(keys).any() and not joined.duplicated(keys).any():
-        return len(joined)
-    return len(frame[keys].merge(joined[keys].drop_duplicates(), on=keys))
+    return any(len(columns) > len(keys) for columns in own)
 
 
 def _agree(first: pd.Series, second: pd.Series) -> bool:

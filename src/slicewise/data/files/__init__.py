@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -100,11 +99,5 @@ def _open(file: Path, reading: Reading) -> tuple[pd.DataFrame, Iterable[str]]:
 
 def _as_frame(table: pa.Table) -> pd.DataFrame:
     """A frame in which whole numbers without gaps, such as years, are integers."""
-    columns = {}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if not pa.types.is_floating(column.type):
-            columns[name] = column.to_pandas()
-            continue
-        values = np.require(column.to_numpy(), requirements="W")
-        columns[name] = values.astype(np.int64) if is_whole(values) else values
-    return pd.DataFrame(columns, copy=False)
+    columns = [column.cast(pa.int64()) if is_whole(column) else column for column in table.columns]
+    return pa.table(columns, table.column_names).to_pandas()

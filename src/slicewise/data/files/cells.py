@@ -48,7 +48,10 @@ def blanked(cells: pa.Array, markers: Collection[str]) -> pa.Array:
 
 
 def unflagged(cells: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(cells, FLAG, "")
+    # Replacing takes several times as long as matching, and most cells have no flag.
+    flagged = pc.match_substring_regex(cells, FLAG).fill_null(False)
+    bare = pc.replace_substring_regex(cells.filter(flagged), FLAG, "")
+    return pc.replace_with_mask(cells, flagged, bare)
 
 
 def undecorated(cells: pa.Array, unit: str) -> pa.Array:

@@ -17,8 +17,8 @@ import pyarrow as pa
 from slicewise.data.names import listing
 from slicewise.errors import InputError, LimitError
 
-HEAD_BYTES = 2**20
-CHUNK_BYTES = 2**23
+HEAD_BYTES = 2**18
+CHUNK_BYTES = 2**21
 LONGEST_ROW_BYTES = 2**26
 _HEAD_LINES = 16
 _MOST_LINES_IN_A_CELL = 1_000
@@ -45,8 +45,8 @@ COMPRESSED = tuple(_OPENERS)
 
 
 def encoding_of(path: Path) -> str:
-    head = next(_blocks(path), b"")
-    name = chardet.detect(head, max_bytes=HEAD_BYTES)["encoding"]
+    head = next(_blocks(path, CHUNK_BYTES, CHUNK_BYTES), b"")
+    name = chardet.detect(head, max_bytes=CHUNK_BYTES)["encoding"]
     if name is None:
         raise InputError(
             f"{path.name} is not plain text. Name a workbook .xlsx, a Parquet file .parquet and a "
@@ -55,9 +55,11 @@ def encoding_of(path: Path) -> str:
     return "utf-8" if name == "ascii" else codecs.lookup(name).name
 
 
-def chunks(path: Path, encoding: str) -> Iterator[bytes]:
+def chunks(path: Path, encoding: str, width: int = 1) -> Iterator[bytes]:
     """The file's text. The first chunk is its head, and the last holds all of any footer."""
-    blocks = _as_utf8(_blocks(path), encoding, path)
+    # Each column of each chunk has a fixed cost, so a wide file has longer chunks.
+    size = min(CHUNK_BYTES * (1 + width // 1000), LONGEST_ROW_BYTES)
+    blocks = _as_utf8(_blocks(path, HEAD_BYTES, size), encoding, path)
     block = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     old_mac = b"\r" in block and b"\n" not in block
     carried, is_head = b"", True
@@ -79,14 +81,13 @@ def chunks(path: Path, encoding: str) -> Iterator[bytes]:
     yield carried + (block.replace(b"\r", b"\n") if old_mac else block)
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
+def _blocks(path: Path, size: int, later_size: int) -> Iterator[bytes]:
     opener = _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))
     try:
         with opener(path) as stream:
-            size = HEAD_BYTES
             while block := stream.read(size):
                 yield block
-                size = CHUNK_BYTES
+                size = later_size
     except PermissionError:
         raise InputError(f"Cannot read {path}: permission denied.") from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:

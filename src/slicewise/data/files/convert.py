@@ -1,7 +1,7 @@
 """Apply the columns' rules to a batch of cells, and keep account of what that did."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -125,10 +125,7 @@ def _column(name: str, cells: pa.Array, rule: Rule, account: Account) -> pa.Arra
     if pa.types.is_floating(cells.type):
         return cells
     if rule.kind == "text":
-        labels = blanked(pc.utf8_trim_whitespace(cells), rule.missing)
-        labels, slips = tidied(labels, rule.spellings)
-        account.slips.update(f"{slip!r} as {label!r} in {name}" for slip, label in slips.items())
-        return labels
+        return _by_distinct(cells, lambda written: _labels(name, written, rule, account))
     if rule.may_be_code:
         _refuse(name, pc.and_(pc.starts_with(cells, "0"), _is_padded(cells)))
     if rule.plain and (numbers := _plain(cells, rule)) is not None:
@@ -145,11 +142,23 @@ def _column(name: str, cells: pa.Array, rule: Rule, account: Account) -> pa.Arra
     return typed
 
 
+def _by_distinct(cells: pa.Array, function: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    coded = cells.dictionary_encode()
+    values = function(coded.dictionary)
+    return cells if values.equals(coded.dictionary) else values.take(coded.indices)
+
+
+def _labels(name: str, written: pa.Array, rule: Rule, account: Account) -> pa.Array:
+    labels, slips = tidied(blanked(pc.utf8_trim_whitespace(written), rule.missing), rule.spellings)
+    account.slips.update(f"{slip!r} as {label!r} in {name}" for slip, label in slips.items())
+    return labels
+
+
 def _values(values: pa.Array, rule: Rule) -> pa.Array:
     if rule.kind == "blank":
         return pa.nulls(len(values), pa.float64())
     if rule.kind == "date":
-        return dates.to_dates(values, rule.date_format)
+        return _by_distinct(values, lambda written: dates.to_dates(written, rule.date_format))
     if rule.kind == "boolean":
         places = pc.index_in(values, pa.array(spelling.TRUE + spelling.FALSE))
         return pc.less(places, len(spelling.TRUE)).cast(pa.float64())

@@ -22,8 +22,6 @@ from slicewise.errors import InputError
 
 T = TypeVar("T")
 _Converted = tuple[pa.RecordBatch, Account]
-# Below this size, importing Polars costs more than its faster parser saves.
-POLARS_FROM_BYTES = 2**24
 MOST_THREADS = 8
 
 
@@ -98,14 +96,12 @@ class _Text:
         cells = self._cells(0, head)
         self.tried = self.tried or [self.sample.settle(cells)]
         yield head, lambda: self._converted(cells, self.tried[-1])
-        is_large = self.path.stat().st_size >= POLARS_FROM_BYTES
-        # Polars takes one sign for no value, and the head has shown which the file uses.
-        gap = min(self.account.markers - {""}, default="")
         threads = min(pa.cpu_count(), MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             waiting: deque[tuple[bytes, Callable[[], _Converted]]] = deque()
             for chunk in body:
-                future = pool.submit(self._parsed, chunk, self.tried[-1], is_large, gap)
+                gaps = tuple(self.account.markers)
+                future = pool.submit(self._parsed, chunk, self.tried[-1], gaps)
                 waiting.append((chunk, future.result))
                 if len(waiting) > threads:
                     yield waiting.popleft()
@@ -113,7 +109,7 @@ class _Text:
 
     def _body(self) -> Iterator[bytes]:
         """The chunks, without the header and the footer."""
-        pieces = chunks(self.path, self.encoding)
+        pieces = chunks(self.path, self.encoding, len(self.layout.names))
         chunk = next(pieces)[self.start :]
         for following in pieces:
             yield chunk
@@ -124,9 +120,12 @@ class _Text:
         footer = tail[[*starts, len(tail)][n_data] :]
         yield chunk[: len(chunk) - sum(map(len, footer))]
 
-    def _parsed(self, chunk: bytes, rules: dict[str, Rule], is_large: bool, gap: str) -> _Converted:
-        columns = parsers.as_typed(chunk, self.dialect, rules, gap) if is_large else None
-        return self._converted(columns or parsers.as_text(chunk, self.dialect, [*rules]), rules)
+    def _parsed(self, chunk: bytes, rules: dict[str, Rule], gaps: tuple[str, ...]) -> _Converted:
+        try:
+            columns = parsers.as_typed(chunk, self.dialect, rules, gaps)
+        except parsers.Malformed:
+            columns = parsers.as_text(chunk, self.dialect, self.layout.names)
+        return self._converted(columns, rules)
 
     def _converted(self, columns: dict[str, pa.Array], rules: dict[str, Rule]) -> _Converted:
         return convert(columns, rules, self.layout, self.reading)
@@ -152,15 +151,10 @@ class _Text:
                 self.tried.append(rules)
 
     def _voids(self, before: dict[str, Rule]) -> bool:
-        """Whether earlier batches would differ now. First numbers in an empty column are free."""
-        return any(
-            rule != before[name]
-            and (
-                (before[name].kind, rule.kind) != ("blank", "number")
-                or name in self.layout.nameless
-            )
-            for name, rule in self.tried[-1].items()
-        )
+        """Whether earlier batches would differ now. An empty, nameless field was no column."""
+        rules = self.tried[-1]
+        is_wider = any(rules[name].kind != before[name].kind for name in self.layout.nameless)
+        return is_wider or not all(rule.extends(before[name]) for name, rule in rules.items())
 
     def _line_of(self, position: int, chunk: bytes) -> int:
         starts, rows = records(chunk.splitlines(keepends=True), self.dialect)

@@ -33,18 +33,14 @@ def usual_spellings(labels: pa.Array) -> Spellings:
 
 
 def tidied(labels: pa.Array, spellings: Spellings) -> tuple[pa.Array, dict[str, str]]:
-    """The labels in their usual spellings, and the slips that this corrected."""
+    """Distinct labels in their usual spellings, and the slips that this corrected."""
     if not spellings and not pc.string_is_ascii(labels).false_count:
         return labels, {}
-    coded = labels.dictionary_encode()
-    written = coded.dictionary.to_pylist()
-    words = list(map(_composed, written))
     usual = dict(spellings)
-    tidy = [usual.get(_key(word), word) for word in words] if usual else words
-    if tidy == written:
-        return labels, {}
+    words = [label and _composed(label) for label in labels.to_pylist()]
+    tidy = [word and usual.get(_key(word), word) for word in words] if usual else words
     slips = {word: label for word, label in zip(words, tidy, strict=True) if word != label}
-    return pa.array(tidy, pa.string()).take(coded.indices), slips
+    return pa.array(tidy, pa.string()), slips
 
 
 def _composed(label: str) -> str:

@@ -1,10 +1,8 @@
-"""Split a chunk of CSV into columns: as text for any chunk, or at speed for a clean one."""
+"""Split a chunk of CSV into columns: as text for any chunk, or as numbers for a clean one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from slicewise.data.files.dialect import Dialect, records
@@ -13,76 +11,55 @@ from slicewise.data.names import counted
 
 
 class Malformed(Exception):
-    """A chunk is not regular CSV; `find_fault` says where."""
+    """A chunk is not regular CSV, or not of the types expected; `find_fault` says where."""
 
 
 def as_text(chunk: bytes, dialect: Dialect, names: Sequence[str]) -> dict[str, pa.Array]:
     """The chunk's cells as text, with null for empty."""
+    types = dict.fromkeys(names, pa.string())
+    return _parsed(chunk, dialect, types, null_values=[""], strings_can_be_null=True)
+
+
+def as_typed(
+    chunk: bytes, dialect: Dialect, rules: Mapping[str, Rule], gaps: Collection[str]
+) -> dict[str, pa.Array]:
+    """The chunk with its plain numbers already read, and with null for `gaps` among them."""
+    mark = "," if any(rule.decimal == "," for rule in rules.values()) else "."
+    marks = {mark} if mark.encode() in chunk else {mark, ""}
+    types = {
+        name: pa.float64() if rule.is_bare and rule.decimal in marks else pa.string()
+        for name, rule in rules.items()
+    }
+    return _parsed(chunk, dialect, types, null_values=["", *gaps], decimal_point=mark)
+
+
+def _parsed(
+    chunk: bytes, dialect: Dialect, types: Mapping[str, pa.DataType], **conversion: object
+) -> dict[str, pa.Array]:
     if not chunk or chunk.isspace():
-        return dict.fromkeys(names, pa.array([], pa.string()))
+        return {name: pa.array([], kind) for name, kind in types.items()}
     text = dialect.regular(chunk)
     blank = f" \t{dialect.separator}"
     try:
         table = csv.read_csv(
             pa.py_buffer(text),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+            csv.ReadOptions(column_names=[*types], use_threads=False, block_size=len(text) + 1),
             csv.ParseOptions(
                 delimiter=dialect.separator,
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: "error" if row.text.strip(blank) else "skip",
             ),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
+            csv.ConvertOptions(column_types=types, **conversion),
         )
     except pa.ArrowInvalid:
         raise Malformed from None
-    columns = {name: table[name].combine_chunks() for name in names}
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     # An unclosed quote in the last field takes in every row below it.
-    if b'"' in text and table.num_rows:
-        last = (columns[names[-1]][-1].as_py() or "").replace('"', '""').encode()
-        if last and text.endswith(b'"' + last) and text.count(b'"') % 2:
+    if table.num_rows and isinstance(last := columns[-1][-1].as_py(), str):
+        is_open = last and text.endswith(b'"' + last.replace('"', '""').encode())
+        if is_open and text.count(b'"') % 2:
             raise Malformed
-    return columns
-
-
-def as_typed(
-    chunk: bytes, dialect: Dialect, rules: Mapping[str, Rule], gap: str
-) -> dict[str, pa.Array] | None:
-    """The chunk with its plain numbers already read, or None if it needs a closer look."""
-    import polars as pl
-
-    text = dialect.regular(chunk)
-    marks = {rule.decimal for rule in rules.values() if rule.kind == "number"}
-    # Polars takes a point for a decimal mark whatever it is told.
-    mark = "." if "." in marks else None if b"." in text else "," if "," in marks else ""
-    schema = {
-        name: pl.Float64
-        if rule.plain and not rule.may_be_code and rule.decimal == mark
-        else pl.String
-        for name, rule in rules.items()
-    }
-    try:
-        frame = pl.read_csv(
-            text,
-            has_header=False,
-            schema=schema,
-            separator=dialect.separator,
-            decimal_comma=mark == ",",
-            null_values={name: gap for name in schema if gap and schema[name] == pl.Float64}
-            or None,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    table = frame.to_arrow()
-    columns = {}
-    for name, kind in schema.items():
-        column = table[name].combine_chunks()
-        columns[name] = column if kind == pl.Float64 else column.cast(pa.string())
-    has_gaps = table.column(len(schema) - 1).null_count
-    return None if has_gaps and _has_short_rows(text, dialect, columns, len(frame)) else columns
+    return dict(zip(types, columns, strict=True))
 
 
 def find_fault(chunk: bytes, dialect: Dialect, width: int) -> tuple[int, str]:
@@ -102,17 +79,3 @@ def find_fault(chunk: bytes, dialect: Dialect, width: int) -> tuple[int, str]:
                 "correct it, or pass --separator or --header if the table was misjudged."
             )
     return starts[-1], "a quote is never closed. The file may be cut off."
-
-
-def _has_short_rows(
-    text: bytes, dialect: Dialect, columns: Mapping[str, pa.Array], n_rows: int
-) -> bool:
-    """Polars fills a short row with nulls in silence, so the separators are counted."""
-    found = np.count_nonzero(np.frombuffer(text, np.uint8) == ord(dialect.separator))
-    expected = n_rows * (len(columns) - 1)
-    if b'"' in text:
-        texts = (column for column in columns.values() if pa.types.is_string(column.type))
-        expected += sum(
-            pc.sum(pc.count_substring(c, dialect.separator)).as_py() or 0 for c in texts
-        )
-    return bool(found != expected)

@@ -40,6 +40,18 @@ class Rule:
     date_format: str = ""
     spellings: Spellings = ()
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether a parser may read the cells as numbers, without a look at their spelling."""
+        return self.plain and not self.may_be_code
+
+    def extends(self, earlier: "Rule") -> bool:
+        """Whether every cell that the earlier rule covered keeps its value under this one."""
+        if self.kind != "number" or earlier.kind not in ("number", "blank"):
+            return self == earlier
+        same_unit = earlier.kind == "blank" or earlier.unit == self.unit
+        return same_unit and earlier.decimal in ("", self.decimal)
+
 
 @dataclass(frozen=True)
 class _Evidence:

@@ -34,12 +34,14 @@ def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     return (frame.reset_index(named) if named else frame).rename(columns=str)
 
 
-def is_whole(values: np.ndarray) -> bool:
-    """Whether these are whole numbers without gaps, such as years."""
-    return all(
-        (some == np.floor(some)).all() and (np.abs(some) < 2**53).all()
-        for some in (values[:16], values)
-    )
+def is_whole(column: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether a column of floats holds whole numbers without gaps, such as years."""
+    if column.null_count or not pa.types.is_floating(column.type):
+        return False
+    if len(column) and not column[0].as_py().is_integer():
+        return False
+    values = np.asarray(column)
+    return bool((values == np.floor(values)).all() and (np.abs(values) < 2**53).all())
 
 
 def _parquet(file: Path) -> pd.DataFrame:
@@ -55,7 +57,7 @@ def _stata(file: Path) -> tuple[pd.DataFrame, list[str]]:
     for (name, column), labels in zip(frame.items(), label_sets, strict=True):
         if pd.api.types.is_string_dtype(column.dtype):
             column = column.mask(column == "")
-        elif column.dtype.kind in "fiu" and is_whole(column.to_numpy()):
+        elif column.dtype.kind in "iu" or is_whole(pa.array(column.to_numpy())):
             column = column.astype(np.int64)
         if labels:
             codes = np.unique(column.dropna())

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from slicewise.data.files.delimited import convert_text
 from slicewise.data.files.options import Reading
+from slicewise.data.files.typed import is_whole
 from slicewise.data.streaming.arrow import columns_of, is_plain_text, kind_of_type
 from slicewise.data.streaming.partitions import LazyPart, Partition, SeenKinds, data_row
 from slicewise.data.table import CELLS_PER_PART, Column, Kind, Part, spans
@@ -75,7 +76,7 @@ class SpooledText:
     def _write(self, rows: pa.Table) -> None:
         rows = rows.combine_chunks()
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        self.whole = {n for n in (self.whole if self.sizes else columns) if _is_whole(columns[n])}
+        self.whole = {n for n in (self.whole if self.sizes else columns) if is_whole(columns[n])}
         self.kinds = {
             name: kind_of_type(column.type)
             if column.null_count < len(rows)
@@ -100,13 +101,6 @@ def _compact(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text that repeats itself as codes, which spares each pass the hashing."""
     repeats = is_plain_text(column.type) and len(column[:1000].unique()) < 500
     return column.dictionary_encode() if repeats else column
-
-
-def _is_whole(column: pa.ChunkedArray) -> bool:
-    if not pa.types.is_floating(column.type):
-        return False
-    values = column.to_numpy()
-    return bool((values == np.floor(values)).all() and (np.abs(values) < 2**53).all())
 
 
 def _parts(
