@@ -24,16 +24,18 @@ def apply_to_rows(
     *,
     model: str,
     accept_sparse: bool = False,
+    strict: bool = True,
 ) -> Floats:
     """`function` of the matrix of each block of `data`, stacked. Incomplete rows get NaN.
 
     Columns are matched by name where both the fit and `data` have names, else by position.
+    An unknown category is an error if `strict`, and otherwise a missing value.
     """
     table = as_table(data, accept_sparse=accept_sparse)
     if table.n_rows == 0:
         raise InputError("The table has no rows.")
     matched = _matched(encoding, table, model)
-    return _stacked(table.each(partial(_apply, function, matched, table.named)), table.n_rows)
+    return _stacked(table.each(partial(_apply, function, matched, table.named, strict)), table.n_rows)
 
 
 def _stacked(pieces: Iterator[Floats], n_rows: int) -> Floats:
@@ -66,10 +68,10 @@ def _matched(encoding: Encoding, table: Table, model: str) -> Encoding:
 
 
 def _apply(
-    function: Callable[[Any], Floats], encoding: Encoding, allow_missing: bool, part: Part
+    function: Callable[[Any], Floats], encoding: Encoding, allow_missing: bool, strict: bool, part: Part
 ) -> Floats:
     for term in encoding.terms:
-        if term.levels is not None:
+        if strict and term.levels is not None:
             term.check_known(part.read([term.column])[term.column], part)
     x = encoding.matrix(part)
     encoding.check_finite(x, part, allow_missing=allow_missing)

@@ -1,7 +1,8 @@
 """The few combinations of columns that drive a response: SIR, its family, and the link."""
 
 from slicewise.reduce.family.second_order import PHD, SAVE, SIRII, DirectionalRegression
+from slicewise.reduce.regression.regressor import IndexRegressor
 from slicewise.reduce.sir import SIR
 from slicewise.reduce.sparse_sir import SparseSIR
 
-__all__ = ["PHD", "SAVE", "SIR", "SIRII", "DirectionalRegression", "SparseSIR"]
+__all__ = ["PHD", "SAVE", "SIR", "SIRII", "DirectionalRegression", "IndexRegressor", "SparseSIR"]

@@ -6,9 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from slicewise.arrays import Bools, Floats
-from slicewise.reduce.regression import sandwich
-from slicewise.reduce.regression.effects import Switch, average_effects, effect_derivatives, find_switches
 from slicewise.reduce.intervals import Estimates
+from slicewise.reduce.regression import sandwich
+from slicewise.reduce.regression.effects import (
+    Switch,
+    average_effects,
+    effect_derivatives,
+    find_switches,
+)
 from slicewise.reduce.regression.recipe import Fitted
 from slicewise.reduce.regression.refinement import IndexFit
 
@@ -33,10 +38,10 @@ def assess(fitted: Fitted, sources: Sequence[str], with_errors: bool) -> Assessm
     if with_errors:
         of_linear = sandwich.least_squares_variances(rows)
     if with_errors and found and found.mean.count:
-        of_coefficients[: found.mean.count], of_link = _variances(found.mean, switches)
+        of_coefficients[: found.mean.count], of_link = _variances(found.mean, found.guide, switches)
         of_effects = of_link + of_averaging
     if with_errors and found and found.spread:
-        of_coefficients[-1:] = _variances(found.spread, ())[0]
+        of_coefficients[-1:] = _variances(found.spread, found.spread, ())[0]
 
     def estimates(centres: Floats, variances: Floats) -> Estimates:
         return Estimates(centres, np.sqrt(variances), rows.design.degrees_of_freedom)
@@ -49,8 +54,11 @@ def assess(fitted: Fitted, sources: Sequence[str], with_errors: bool) -> Assessm
     )
 
 
-def _variances(fit: IndexFit, switches: Sequence[Switch]) -> tuple[Floats, Floats]:
+def _variances(fit: IndexFit, guide: IndexFit, switches: Sequence[Switch]) -> tuple[Floats, Floats]:
     """Of the coefficients (K × d) and of the effects, in one pass."""
-    derivatives = [sandwich.direction_derivatives(fit), effect_derivatives(fit, switches)]
-    variances = sandwich.parameter_variances(fit, np.hstack(derivatives)).reshape(fit.count + 1, -1)
+    derivatives = np.hstack(
+        [sandwich.direction_derivatives(fit), effect_derivatives(fit, switches)]
+    )
+    parts = [(fit, derivatives)] if guide is fit else sandwich.guided(fit, guide, derivatives)
+    variances = sandwich.parameter_variances(*parts).reshape(fit.count + 1, -1)
     return variances[:-1] + sandwich.length_variances(fit), variances[-1]

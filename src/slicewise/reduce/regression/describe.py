@@ -29,7 +29,9 @@ def regressor_findings(model: "IndexRegressor") -> Findings:
     roles = model.roles_ if "spread" in model.roles_ else None
     details = (" ".join(_choice(model)), *cautions(model, model.n_components_), *_extremes(model))
     tables = (*coefficient_tables(model, model.n_components_, roles), *effects)
-    return Findings(f"Index model of {model.response_name_}", _headline(model), details, tables, notes)
+    return Findings(
+        f"Index model of {model.response_name_}", _headline(model), details, tables, notes
+    )
 
 
 def _headline(model: "IndexRegressor") -> str:
@@ -60,13 +62,15 @@ def _choice(model: "IndexRegressor") -> Iterator[str]:
         among = f"{len(chosen) or 'none'} of the {len(model.support_):,}"
         named = f": {listing(chosen)}. Selection leaves no valid intervals" if len(chosen) else ""
         yield f"Columns were selected first, {among}{named}."
+    if model.compressed_ and model.n_components_:
+        yield "The errors have long tails, so the directions were fitted to a compressed response."
     if model.method != "auto":
         assert model.reducer_ is not None
         yield f"The directions of {model.reducer_.title.lower()} were refined against the link."
         return
     if model.starts_:
         starts = listing(dict.fromkeys(model.starts_))
-        yield f"The automatic method started from {starts}, and refined against the link."
+        yield f"The automatic method let the link choose, starting from {starts}."
     if model.n_components == "auto" and model.roles_.count("mean") == MOST_DIRECTIONS:
         yield "Three directions are the most that a link takes."
     if model.reducer_ is not None:

@@ -44,7 +44,9 @@ def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
             break
     y, weights, errors, linear_errors, spreads = np.hstack(pieces)
     total = weights @ (y - np.average(y, weights=weights)) ** 2
-    r2, linear_r2 = (1 - weights @ e**2 / total if total else np.nan for e in (errors, linear_errors))
+    r2, linear_r2 = (
+        1 - weights @ e**2 / total if total else np.nan for e in (errors, linear_errors)
+    )
     # Evenly spaced quantiles keep the weights' effect, and a model file small.
     order, count = SortedValues.of(np.abs(errors) / spreads, weights), min(len(y), _MOST_ERRORS)
     ranks = (np.arange(count) + 0.5) * order.total / count

@@ -15,9 +15,9 @@ from slicewise.reduce.predictor import Response
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.regression.rows import Rows, thinned
-from slicewise.reduce.regression.search import MOST_DIRECTIONS, Found, find_directions, polish
-from slicewise.reduce.selection import dense_columns, select_columns
+from slicewise.reduce.regression.search import MOST_DIRECTIONS, Found, find_directions
 from slicewise.reduce.regression.smoothing import WIDTHS, fit_link
+from slicewise.reduce.selection import dense_columns, select_columns
 
 _SPREAD_ROWS = 20_000
 # No row's interval is narrower than this share of the average one.
@@ -83,10 +83,9 @@ class Recipe:
             if not self.refine:
                 link = fit_link(rows, rows.block.x @ components.T - components @ centre).link
                 return Fitted(columns, rows, centre, components, link, bounds)
-            found = Found(polish(rows, components, rounds=3).oriented())
-        components = np.vstack([fit.directions for fit in found.fits])
+            found = find_directions(rows, start=components)
         link = found.mean.smooth.link
-        return Fitted(columns, rows, rows.whitening.mean, components, link, bounds, found)
+        return Fitted(columns, rows, rows.whitening.mean, found.directions, link, bounds, found)
 
     def fit_afresh(self, block: Block) -> Fitted:
         """The same, with the reducer too fitted to these rows alone."""

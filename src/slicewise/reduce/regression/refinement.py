@@ -11,6 +11,7 @@ from slicewise.reduce.regression.rows import Rows, complement, orthonormal
 from slicewise.reduce.regression.smoothing import (
     WIDTHS,
     Smooth,
+    fit_line,
     fit_link,
     refit_link,
     regularised,
@@ -37,6 +38,10 @@ class IndexFit:
     @classmethod
     def at(cls, rows: Rows, vectors: Floats, widths: Sequence[float] = WIDTHS) -> "IndexFit":
         return cls(rows, vectors, fit_link(rows, rows.z @ vectors, widths))
+
+    @classmethod
+    def straight(cls, rows: Rows, vectors: Floats) -> "IndexFit":
+        return cls(rows, vectors, fit_line(rows, rows.z @ vectors))
 
     @property
     def count(self) -> int:
@@ -84,7 +89,9 @@ class IndexFit:
         """The penalised matrix, over ridge coefficients and tilts, and its right-hand side."""
         rows, basis = self.rows, self.smooth.basis
         level, reduction = rows.mean(rows.y), basis.reduction(self.n_tilts + 1)
-        gram = rows.summarise(lambda run: weighted_gram(rows, run, self.jacobian(rows.z[run], 1), level))
+        gram = rows.summarise(
+            lambda run: weighted_gram(rows, run, self.jacobian(rows.z[run], 1), level)
+        )
         gram = reduction.T @ gram @ reduction
         ridge = basis.ridge(self.smooth.penalty, self.n_tilts)
         first = len(ridge) - self.n_tilts
@@ -126,7 +133,9 @@ class IndexFit:
         return IndexFit(rows, self.vectors[:, order] * flips, smooth)
 
 
-def refine(fit: IndexFit, rounds: int = 3, steps: int = 6, widths: Sequence[float] = WIDTHS) -> IndexFit:
+def refine(
+    fit: IndexFit, rounds: int = 3, steps: int = 6, widths: Sequence[float] = WIDTHS
+) -> IndexFit:
     """Alternate between steps at a fixed smoothness and choosing the smoothness anew."""
     for _ in range(rounds):
         before = fit.smooth.score

@@ -118,6 +118,12 @@ class IndexRegressor(RegressorMixin, IndexModel):
         check_is_fitted(self)
         return self._apply(partial(self.predictor_.predict_interval, level=level), X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² over the complete rows. `y` and `sample_weight` may name columns, as in `fit`."""
+        from slicewise.sparse.scoring import r_squared
+
+        return r_squared(self.predict(X), X, y, sample_weight, self.response_term_)
+
     def component_interval(self, level: float = 0.95) -> Floats:
         """Lower and upper ends for each coefficient (K × d × 2); NaN if none is valid."""
         check_is_fitted(self)
@@ -216,6 +222,7 @@ class IndexRegressor(RegressorMixin, IndexModel):
         self.n_components_, n_means = len(fitted.components), len(fitted.link.slopes)
         self.roles_ = ["mean"] * n_means + ["spread"] * (self.n_components_ - n_means)
         self.refined_, self.starts_ = found is not None, list(found.starts if found else ())
+        self.compressed_ = found is not None and found.compressed
         names = np.array(self.feature_names_)[columns]
         self.collinear_groups_ = [names[group].tolist() for group in whitening.collinear_groups()]
         self.extreme_columns_ = names[fitted.rows.extreme_columns()].tolist()

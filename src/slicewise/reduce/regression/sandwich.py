@@ -7,20 +7,27 @@ from slicewise.reduce.regression.refinement import IndexFit
 from slicewise.reduce.regression.rows import Rows
 
 
-def parameter_variances(fit: IndexFit, derivatives: Floats) -> Floats:
-    """The variances of figures with these derivatives in the fit's parameters (P × figures)."""
+def parameter_variances(*parts: tuple[IndexFit, Floats]) -> Floats:
+    """The variances of figures with these derivatives (P × figures) in fits to the same rows."""
 
-    def terms(run: slice) -> Floats:
+    def terms(run: slice, fit: IndexFit, derivatives: Floats) -> Floats:
         pull, residuals = fit.influence(run)
         return pull @ derivatives * residuals[:, None]
 
-    return fit.rows.variances(terms)
+    return parts[0][0].rows.variances(lambda run: sum(terms(run, *part) for part in parts))
 
 
 def direction_derivatives(fit: IndexFit) -> Floats:
     """How the directions' coefficients, one direction after another, follow the parameters."""
-    tilts = np.kron(np.eye(fit.count), fit.rows.to_directions(fit.others))
-    return np.vstack([np.zeros((len(fit.inverse) - fit.n_tilts, tilts.shape[1])), tilts])
+    return _through_tilts(fit, np.kron(np.eye(fit.count), fit.rows.to_directions(fit.others)))
+
+
+def guided(fit: IndexFit, guide: IndexFit, derivatives: Floats) -> list[tuple[IndexFit, Floats]]:
+    """Share out derivatives in `fit`'s parameters, where `guide` set the directions in its place."""
+    tilts = slice(len(fit.inverse) - fit.n_tilts, None)
+    # The derivative in the tilts when the link is refitted as they move.
+    total = np.linalg.solve(fit.inverse[tilts, tilts], fit.inverse[tilts] @ derivatives)
+    return [(fit, derivatives - _through_tilts(fit, total)), (guide, _through_tilts(guide, total))]
 
 
 def length_variances(fit: IndexFit) -> Floats:
@@ -40,3 +47,9 @@ def least_squares_variances(rows: Rows) -> Floats:
         return z @ rows.whitening.matrix.T * (residuals / rows.total)[:, None]
 
     return rows.variances(terms)
+
+
+def _through_tilts(fit: IndexFit, derivatives: Floats) -> Floats:
+    return np.vstack(
+        [np.zeros((len(fit.inverse) - fit.n_tilts, derivatives.shape[1])), derivatives]
+    )

@@ -1,17 +1,19 @@
 """The automatic method: let the link itself say which directions, and how many, it needs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.reduce.kernels import directional_kernel, sir_kernel
+from slicewise.reduce.regression.compression import Compression, is_swayed
 from slicewise.reduce.regression.refinement import IndexFit, descend, refine
 from slicewise.reduce.regression.rows import Rows, complement, thinned
+from slicewise.reduce.regression.smoothing import TRIAL_WIDTH, WIDTHS
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import slice_values
-from slicewise.reduce.regression.smoothing import TRIAL_WIDTH, WIDTHS
 from slicewise.reduce.whitening import Whitening
 from slicewise.summaries.moments import Moments
 from slicewise.summaries.order import SortedValues
@@ -19,48 +21,86 @@ from slicewise.summaries.order import SortedValues
 MOST_DIRECTIONS = 3
 SEARCH_ROWS = 5_000
 _TUNING_ROWS = 25_000
+# Refining one direction pays only where the link beats a straight line by this much.
+_CURVE_CHARGE = 12.0
 # A direction that the criterion does not ask for is still kept if its trend is this significant.
 _TREND_LEVEL = 0.01
 _CURVATURE, _LINE = "the residuals' curvature", "least squares"
+_Searched = tuple[IndexFit, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
 class Found:
-    """Directions of the response's mean, perhaps one of its spread, and each step's best start."""
+    """Directions of the response's level, perhaps one of its spread, and each step's best start.
+
+    `guide` is the fit that set the former. It is `mean` itself, a straight line, or a fit to the
+    `compressed` response.
+    """
 
     mean: IndexFit
+    guide: IndexFit
     spread: IndexFit | None = None
     starts: tuple[str, ...] = ()
+    compressed: bool = False
 
     @property
-    def fits(self) -> list[IndexFit]:
-        return [self.mean] if self.spread is None else [self.mean, self.spread]
+    def directions(self) -> Floats:
+        return np.vstack([fit.directions for fit in (self.mean, self.spread) if fit])
 
 
-def find_directions(rows: Rows, count: int | None = None) -> Found:
-    """Search on a few thousand rows, then polish on all. `count` fixes the mean's directions."""
+def find_directions(rows: Rows, count: int | None = None, start: Floats | None = None) -> Found:
+    """Search on a few thousand rows, then polish on all.
+
+    `count` fixes the number of directions; `start` gives the directions to refine instead.
+    """
     block = thinned(rows.block, max(SEARCH_ROWS, 30 * rows.z.shape[1]))
     few = rows if block is rows.block else Rows.of(block, rows.design)
-    mean, starts = _search(few, count, MOST_DIRECTIONS)
-    room = count is None and mean.count < min(MOST_DIRECTIONS, few.z.shape[1])
-    scatter = _spread_direction(mean) if room else None
+    search = partial(_search, count=count) if start is None else partial(_refine_given, start)
+    guide, starts, compression = _on_the_better_scale(search, few, rows.total / few.total)
+    room = count is None and start is None and guide.count < min(MOST_DIRECTIONS, few.z.shape[1])
+    spread = _spread_direction(guide) if room else None
     if few is not rows:
-        mean = polish(rows, mean.directions)
-        scatter = scatter and polish(_sizes(mean), scatter.directions)
-    return Found(mean.oriented(), scatter and scatter.oriented(), starts)
+        guide = polish(compression.applied(rows) if compression else rows, guide.directions)
+        spread = spread and polish(_sizes(guide), spread.directions)
+    guide, spread = guide.oriented(), spread and spread.oriented()
+    mean = IndexFit.at(rows, guide.vectors) if compression else guide
+    if few is rows and start is None and mean.count == 1 and rows.slopes.any():
+        line = IndexFit.straight(rows, _unit(rows.slopes))
+        if _criterion(line) < _criterion(mean) + _CURVE_CHARGE:
+            return Found(IndexFit.at(rows, line.vectors, WIDTHS[-1:]), line, spread, (_LINE,))
+    return Found(mean, guide, spread, starts, compression is not None)
 
 
-def polish(rows: Rows, directions: Floats, rounds: int = 1) -> IndexFit:
+def _on_the_better_scale(
+    search: Callable[[Rows], _Searched], rows: Rows, growth: float
+) -> tuple[IndexFit, tuple[str, ...], Compression | None]:
+    """Search on the response and, if wild rows could sway that, on its compressed form too."""
+    plain, starts = search(rows)
+    if is_swayed(plain, growth * rows.effective_size):
+        compression = Compression.of(rows)
+        rival, rival_starts = search(compression.applied(rows))
+        # A fit that bends towards wild rows flatters itself, so it must win by a margin.
+        margin = 2 * plain.n_tilts / rows.effective_size
+        if _deviance(rival) + 2 * compression.log_stretch(rows) < _deviance(plain) + margin:
+            return rival, rival_starts, compression
+    return plain, starts, None
+
+
+def polish(rows: Rows, directions: Floats) -> IndexFit:
     """Refine given directions. The more rows there are, the fewer steps are taken on all."""
     if len(rows.z) <= _TUNING_ROWS:
-        return refine(IndexFit.at(rows, rows.to_vectors(directions)), rounds=rounds)
+        return refine(IndexFit.at(rows, rows.to_vectors(directions)), rounds=1)
     fewer = Rows.of(thinned(rows.block, _TUNING_ROWS * 4 // 5), rows.design)
-    middling = polish(fewer, directions, rounds)
+    middling = polish(fewer, directions)
     width = middling.smooth.link.bumps.width
     return descend(IndexFit.at(rows, rows.to_vectors(middling.directions), [width]), steps=2)
 
 
-def _search(rows: Rows, count: int | None, most: int) -> tuple[IndexFit, tuple[str, ...]]:
+def _refine_given(directions: Floats, rows: Rows) -> _Searched:
+    return refine(IndexFit.at(rows, rows.to_vectors(directions))), ()
+
+
+def _search(rows: Rows, count: int | None, most: int = MOST_DIRECTIONS) -> _Searched:
     """Add directions while they lower the criterion, or until there are `count`."""
     best = latest = IndexFit.at(rows, rows.z[:0].T, [TRIAL_WIDTH])
     if not rows.z.shape[1] or not np.ptp(rows.y):
@@ -88,7 +128,20 @@ def _criterion(fit: IndexFit) -> float:
     rows, size = fit.rows, fit.rows.effective_size
     floor = 1e-5 * rows.mean(np.abs(rows.y - rows.mean(rows.y)))
     error = max(rows.mean(np.abs(fit.left_out_residuals)), floor)
-    return 2 * size * np.log(error) + (fit.n_tilts + fit.count) * max(np.log(size) - 2, 1)
+    return 2 * size * np.log(error) + _charge(fit)
+
+
+def _deviance(fit: IndexFit) -> float:
+    """Per row, under normal errors, with each direction charged as in the criterion."""
+    rows = fit.rows
+    return (
+        np.log(max(rows.mean(fit.left_out_residuals**2), 1e-300))
+        + _charge(fit) / rows.effective_size
+    )
+
+
+def _charge(fit: IndexFit) -> float:
+    return (fit.n_tilts + fit.count) * max(np.log(fit.rows.effective_size) - 2, 1)
 
 
 def _kernels(rows: Rows) -> dict[str, Floats]:

@@ -83,6 +83,11 @@ def fit_link(rows: Rows, indices: Floats, widths: Sequence[float] = WIDTHS) -> S
     return min(fits, key=lambda smooth: smooth.score)
 
 
+def fit_line(rows: Rows, indices: Floats) -> Smooth:
+    """A link with no bumps."""
+    return _tuned(rows, indices, Basis.of(replace(place_bumps(rows, indices), centres=indices[:0])))
+
+
 def refit_link(rows: Rows, indices: Floats, like: Smooth) -> Smooth:
     """The link at other indices, with the same bumps and penalty."""
     return solve_link(rows, _gram(rows, indices, like.basis), like.basis, like.penalty)
@@ -137,7 +142,9 @@ def _gram(rows: Rows, indices: Floats, basis: Basis) -> Floats:
 def _tuned(rows: Rows, indices: Floats, basis: Basis) -> Smooth:
     gram, start = _gram(rows, indices, basis), basis.n_linear
     linear = regularised(gram[:start, :start], np.zeros(start))
-    rest = gram[start:, start:] - gram[start:, :start] @ np.linalg.solve(linear, gram[:start, start:])
+    rest = gram[start:, start:] - gram[start:, :start] @ np.linalg.solve(
+        linear, gram[:start, start:]
+    )
     values, vectors = np.linalg.eigh(rest[:-1, :-1])
     values, pulls = np.maximum(values, 0), (rest[-1, :-1] @ vectors) ** 2
     penalties = np.geomspace(max(1e-4, 1e-7 * rows.total), max(1e4, 10 * rows.total), 25)
