@@ -92,6 +92,14 @@ def test_ctrl_c_while_writing_keeps_the_old_file_and_leaves_no_other(table, fold
     assert Path("t.tex").read_text() == "old"
 
 
+def test_ctrl_c_that_a_library_disguises_is_still_ctrl_c(table, monkeypatch):
+    def interrupted(*arguments, **options):
+        raise ImportError("initialization failed") from KeyboardInterrupt()
+
+    monkeypatch.setattr("slicewise.tables.fit_table", interrupted)
+    assert (table().exit_code, table().stderr) == (130, "Interrupted.\n")
+
+
 def test_a_link_to_the_input_is_the_input(table, folder):
     Path("link.csv").symlink_to("my table.csv")
     assert "would overwrite an input file" in table("--export", "link.csv").stderr

@@ -100,15 +100,10 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
                 values[name] = group(**{field.name: values.pop(field.name) for field in fields})
             with terminal.showing_progress():
                 function(**values)
-        except SlicewiseError as error:
-            terminal.note(f"Error: {error}")
-            raise typer.Exit(2) from None
-        except MemoryError:
-            terminal.note("Error: there is not enough memory. Use fewer rows or columns.")
-            raise typer.Exit(2) from None
-        except KeyboardInterrupt:
-            terminal.note("Interrupted.")
-            raise typer.Exit(130) from None
+        except (Exception, KeyboardInterrupt) as error:
+            message, code = _ending(error)
+            terminal.note(message)
+            raise typer.Exit(code) from None
 
     context = inspect.signature(run).parameters["context"]
     keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in options.values()]
@@ -116,6 +111,25 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {each.name: each.annotation for each in (context, *keywords)}
     run.__signature__ = inspect.Signature([context, *keywords])  # type: ignore[attr-defined]
     return run
+
+
+def _ending(error: BaseException) -> tuple[str, int]:
+    """The message and exit code for an error. A fault of the program keeps its traceback."""
+    if _was_interrupted(error):
+        return "Interrupted.", 130
+    if isinstance(error, SlicewiseError):
+        return f"Error: {error}", 2
+    if isinstance(error, MemoryError):
+        return "Error: There is not enough memory. Use fewer rows or columns.", 2
+    raise error
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    # Compiled libraries turn Ctrl-C into errors of their own, such as ImportError.
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt)
+        or _was_interrupted(error.__cause__ or error.__context__)
+    )
 
 
 def _is_output(parameter: inspect.Parameter) -> bool:
