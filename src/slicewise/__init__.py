@@ -24,7 +24,7 @@ _PUBLIC = {
     ],
     "dependence": ["CanonicalCorrelation", "independence_test"],
     "density": ["smooth_counts", "BinnedDensity", "FunctionalPCA", "DensityLayers"],
-    "tables": ["fit_table"],
+    "tables": ["fit_table", "table_depth"],
     "sparse": ["SparseRegression", "SparseComponents"],
     "storage": ["save", "load"],
     "report": ["write_report", "plot", "write_plot", "export_tables", "to_latex", "to_json"],

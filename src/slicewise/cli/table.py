@@ -23,7 +23,7 @@ def table(
         str, typer.Option(help="robust, ml, lmcs, ltcs, lmwsr, ltwsr or depth.")
     ] = "robust",
     noise: Annotated[
-        str, typer.Option(help="How cells vary: auto, poisson, overdispersed or amounts.")
+        str, typer.Option(help="How cells vary: auto, counts, poisson, overdispersed, amounts.")
     ] = "auto",
     alpha: Annotated[float, typer.Option(help="The chance of any flag in a clean table.")] = 0.05,
     structural_zeros: Annotated[

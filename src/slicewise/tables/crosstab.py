@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from slicewise.tables.cells import Cells, check_shape
 RAW_ROWS = "For raw rows, name the two variables with rows= and columns= (--rows and --columns)."
 _TOTAL = re.compile(r"((grand|row|column|col)[ _.]?)?totals?|ogółem|razem|suma|insgesamt|gesamt")
 _PERHAPS_TOTAL = re.compile(r"(all|sums?|totals?|world|overall|margin|t)\b.*")
+_COUNT_HEADER = re.compile(r"counts?|freq(uency)?|n|value|amount")
 _LABEL_HEADER = re.compile(r"unnamed: 0|index|year|.*[\\/].*|")
 
 
@@ -71,6 +73,8 @@ def _is_numbered(index: pd.Index) -> bool:
 
 def _label_columns(frame: pd.DataFrame, is_from_file: bool) -> list[Any]:
     """The leading columns that are not numbers, or else a first column that reads as labels."""
+    if _has_a_row_per_cell(frame):
+        return list(frame.columns[:-1])
     is_text = [_is_text(column) for _, column in frame.items()]
     leading = is_text.index(False) if False in is_text else len(is_text)
     if is_text.count(False) == 1 and leading > 1:
@@ -92,6 +96,18 @@ def _label_columns(frame: pd.DataFrame, is_from_file: bool) -> list[Any]:
             "--no-labels (in Python, labels= with that name or False)."
         )
     return []
+
+
+def _has_a_row_per_cell(frame: pd.DataFrame) -> bool:
+    """Whether the last column holds counts and all the others, numeric or not, their labels."""
+    last = frame.columns[-1]
+    if not _is_numbered(frame.index) or not isinstance(last, str) or not 3 <= frame.shape[1] <= 20:
+        return False
+    keys = frame.iloc[:, :-1]
+    sizes = keys.nunique().tolist()
+    is_grid = prod(sizes) == len(keys) or _COUNT_HEADER.fullmatch(last.strip().casefold())
+    is_labels = max(sizes) < len(keys) and not keys.duplicated().any()
+    return bool(is_grid and is_labels and not _is_text(frame.iloc[:, -1]))
 
 
 def _is_text(column: pd.Series) -> bool:

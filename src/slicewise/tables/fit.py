@@ -69,8 +69,9 @@ def fit_table(
         The columns of a cross-table that label its rows, where they look like counts.
     structural_zeros : {"diagonal", "missing"}, array of bool or list of tuple, optional
         Cells that cannot occur; a list gives their labels. Their values are ignored.
-    noise : {"auto", "poisson", "overdispersed", "amounts"}
+    noise : {"auto", "counts", "poisson", "overdispersed", "amounts"}
         How cells vary about the model. The last two take the scale from the residuals.
+        ``"counts"`` chooses between Poisson and overdispersed, and ``"auto"`` among all three.
     alpha : float
         The probability that a table which follows the model gets any flag.
     keep : int, optional
@@ -99,7 +100,8 @@ def fit_table(
 
     observed, allowed = _observed(cells, model, structural_zeros)
     is_whole = not (observed != np.rint(observed)).any()
-    noise = "amounts" if noise == "auto" and not is_whole else noise
+    if noise == "auto" and (not is_whole or (rows is not None and count is None)):
+        noise = "counts" if is_whole else "amounts"
     design = Design.of(labelled.margins_of(model, cells.axes), allowed)
     with single_threaded_blas():
         likeliest = maximum_likelihood(observed, design)

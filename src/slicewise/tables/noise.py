@@ -5,7 +5,7 @@ cells. A score is signed, and on the scale of a standard normal variable.
 """
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from slicewise.arrays import Bools, Floats
 from slicewise.tables.design import Design, Information
 from slicewise.tables.likelihood import deviances, maximum_likelihood
 
-TOLERANCE, CAP = 1e-7, 9
+TOLERANCE = 1e-7
+# The most that one squared standard score adds to an estimate of scale.
+CAP = 9
 MOST_REFITTED_CELLS = 200_000
 # With fewer degrees of freedom, how the spread changes with a cell's size cannot be told.
 LEAST_DF_FOR_TREND = 9
@@ -32,6 +34,8 @@ class Scored:
 
 
 class Noise(Protocol):
+    name: ClassVar[str]
+
     @property
     def design(self) -> Design: ...
 
@@ -46,6 +50,7 @@ class Poisson:
     It is approximated for all cells at once, and found by a refit where it is near `critical`.
     """
 
+    name: ClassVar[str] = "poisson"
     counts: Floats
     design: Design
     critical: float
@@ -83,6 +88,7 @@ class Overdispersed:
     Poisson law, which has the heavier lower tail, and a lognormal one, with the heavier upper.
     """
 
+    name: ClassVar[str] = "overdispersed"
     counts: Floats
     design: Design
 
@@ -121,10 +127,11 @@ class Overdispersed:
 class Amounts:
     """Positive amounts, fitted in logarithms, whose spread is a falling power of their size.
 
-    A cell below its fit gets the milder of its scores under a lognormal and a gamma law. The
+    A cell below its fit gets the milder of its scores under a lognormal and a Tweedie law. The
     design's live cells are the positive ones.
     """
 
+    name: ClassVar[str] = "amounts"
     logs: Floats
     design: Design
 
@@ -145,9 +152,10 @@ class Amounts:
             spread, slope = _spread_law(residuals, fitted, kept, factor, df)
         shape = 1 / spread**2 + 0.5
         below = np.minimum(residuals, 0) / np.sqrt(factor) - 0.5 / shape
-        gamma = shape * _tweedie(below, np.clip(-2 * slope - 0.5, 1e-6, 1 - 1e-6))
+        # A spread that falls with size marks sums of many items, which reach 0 more easily.
+        tweedie = shape * _tweedie(below, np.clip(-2 * slope - 0.5, 1e-6, 1 - 1e-6))
         normal = residuals**2 / (factor * spread**2)
-        squares = np.where(residuals < 0, np.minimum(normal, gamma), normal)
+        squares = np.where(residuals < 0, np.minimum(normal, tweedie), normal)
         scores = np.copysign(_studentised(squares, kept, df), residuals)
         return Scored(np.exp(np.clip(fitted, -700, 700)), scores, leverage, spread)
 
@@ -222,7 +230,7 @@ def _tweedie(logs: Floats, power: float) -> Floats:
 def _spread_law(
     residuals: Floats, fitted: Floats, kept: Bools, free: Floats, df: int
 ) -> tuple[Floats, float]:
-    """The standard deviation of each logarithm: a power of the cell's size, from −½ to 0."""
+    """The standard deviation of each logarithm, and the power of size, −1 to 0, in its square."""
     squares, sizes, free = residuals[kept] ** 2 + 1e-18, fitted[kept], free[kept]
     centre = free @ sizes / free.sum()
     sizes, slope = sizes - centre, 0.0

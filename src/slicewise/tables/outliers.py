@@ -1,4 +1,4 @@
-"""Find the cells that the model fitted to all the others cannot explain."""
+"""Choose a law for the noise, and find the cells that the fit to the others cannot explain."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,9 +20,8 @@ from slicewise.tables.noise import (
 from slicewise.tables.polish import median_polish, sizes_by_level, typical_size
 from slicewise.tables.stepping import Screening, search
 
-NOISES = ("auto", "poisson", "overdispersed", "amounts")
-# Whole numbers that vary this many times more than counts, in a table large enough to tell,
-# are money or the like.
+NOISES = ("auto", "counts", "poisson", "overdispersed", "amounts")
+# Whole numbers with this many times the variance of counts are money or the like.
 AMOUNTS_DISPERSION = 1000
 OVERDISPERSION_LEVEL = 0.05
 # The log-odds that the wider law must win by where the test has not rejected Poisson counts.
@@ -35,15 +34,27 @@ def screen(counts: Floats, design: Design, noise: str, alpha: float, *, robust: 
     Without `robust`, each cell is judged once, against a fit to all the others.
     """
     critical = float(-ndtri(alpha / (2 * design.n_cells)))
-    if noise == "amounts":
-        return _screen_amounts(counts, design, critical, robust)
+    if noise != "amounts":
+        found = _screen_counts(counts, design, noise, critical, robust)
+        if noise != "auto" or not _is_money(found, design):
+            return found
+    return _screen_amounts(counts, design, critical, robust)
 
+
+def _is_money(found: Screening, design: Design) -> bool:
+    """Whether the cell of an average unit varies far too much for the units to be counted."""
+    if found.noise == "poisson" or design.df < LEAST_DF_FOR_TREND:
+        return False
+    e, spread = found.fit.expected[design.live], found.fit.spread[design.live]
+    return bool(np.average(e * spread**2, weights=e) > AMOUNTS_DISPERSION)
+
+
+def _screen_counts(
+    counts: Floats, design: Design, noise: str, critical: float, robust: bool
+) -> Screening:
     polished = median_polish(np.log(counts + 0.5), design)
     roots = 2 * (np.sqrt(counts + 0.5) - np.exp(polished / 2))
     size = typical_size(roots, design)
-    if noise == "auto" and size**2 > AMOUNTS_DISPERSION and design.df >= LEAST_DF_FOR_TREND:
-        return _screen_amounts(counts, design, critical, robust)
-
     # A trace in each cell keeps a line alive when its only count is set aside.
     traced = counts + design.live * (1e-6 * min(counts.sum() / design.n_cells, 1))
 
@@ -54,13 +65,13 @@ def screen(counts: Floats, design: Design, noise: str, alpha: float, *, robust: 
             sizes = np.minimum(np.abs(roots) / max(size, 1), ratios)
         else:
             sizes = np.abs(roots) / np.maximum(sizes_by_level(roots, polished, design), 1)
-        return search("overdispersed", Overdispersed(traced, design), sizes / 3, critical, robust)
+        return search(Overdispersed(traced, design), sizes / 3, critical, robust)
 
-    if noise == "overdispersed" or (noise == "auto" and size >= 3 and design.df >= SMALL_DF):
+    if noise == "overdispersed" or (noise != "poisson" and size >= 2 and design.df >= SMALL_DF):
         return overdispersed()
     law = Poisson(traced, design, critical)
-    found = search("poisson", law, np.abs(roots) / 2.5, critical, robust)
-    if noise == "auto" and design.df > 1:
+    found = search(law, np.abs(roots) / 2.5, critical, robust)
+    if noise != "poisson" and design.df > 1:
         found = _likelier(counts, design, found, overdispersed, robust)
     if found.noise == "poisson" and robust:
         untraced = maximum_likelihood(counts, design, design.live & ~found.outliers)
@@ -115,7 +126,7 @@ def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bo
     logs -= centre
     residuals = logs - median_polish(logs, positive)
     suspicion = np.abs(residuals) / (3 * typical_size(residuals, positive) + 1e-9)
-    found = search("amounts", Amounts(logs, positive), suspicion, critical, robust)
+    found = search(Amounts(logs, positive), suspicion, critical, robust)
 
     # A zero is as far down as a Poisson law of the cell's spread would put it, unless zeros are
     # common among such cells, as they are where a flow may go unreported.

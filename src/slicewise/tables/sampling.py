@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import combinations, product
 
 import numpy as np
@@ -13,6 +13,7 @@ from slicewise.tables.design import Design, Margin
 
 # Given a number, it returns that many tables, each flattened into a row.
 Draw = Callable[[int], Ints]
+SHUFFLED_PER_CELL = 4
 
 
 def sampler(
@@ -20,10 +21,14 @@ def sampler(
 ) -> tuple[Draw, int]:
     """A source of tables exchangeable with `counts` under the model, and how many to afford."""
     table = counts.astype(np.int64)
-    if design.is_two_way:
-        rows, columns = table.sum(axis=1), table.sum(axis=0)
-        if np.array_equal(design.live, np.outer(rows > 0, columns > 0)):
-            return partial(_independent, rows, columns, rng), _affordable(2e6 / table.size, 9999)
+    if sorted(design.margins) == [(axis,) for axis in range(table.ndim)]:
+        used = [design.total(design.live, (axis,)) > 0 for axis in range(table.ndim)]
+        if np.array_equal(design.live, reduce(np.logical_and, used)):
+            most = _affordable(2e6 / table.size, 9999)
+            if table.sum() <= SHUFFLED_PER_CELL * table.size:
+                return partial(_shuffled, table, rng), most
+            if design.is_two_way:
+                return partial(_independent, table.sum(axis=1), table.sum(axis=0), rng), most
 
     # Besag and Clifford (1989): run back from the data to a hub, then forward from it many
     # times. The draws are exchangeable with the data however poorly the chain mixes.
@@ -41,6 +46,16 @@ def sampler(
 
 def _affordable(draws: float, most: int) -> int:
     return int(np.clip(draws // 100 * 100 - 1, 199, most))
+
+
+def _shuffled(table: Ints, rng: np.random.Generator, size: int) -> Ints:
+    """Tables of mutual independence, by shuffling each axis's labels among the observations."""
+    filled = np.flatnonzero(table)
+    first, *others = np.unravel_index(filled.repeat(table.ravel()[filled]), table.shape)
+    cells = np.arange(size)[:, None] * len(table) + first
+    for length, labels in zip(table.shape[1:], others, strict=True):
+        cells = cells * length + rng.permuted(np.tile(labels, (size, 1)), axis=1)
+    return np.bincount(cells.ravel(), minlength=size * table.size).reshape(size, -1)
 
 
 def _independent(rows: Ints, columns: Ints, rng: np.random.Generator, size: int) -> Ints:

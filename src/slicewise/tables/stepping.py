@@ -26,13 +26,14 @@ class Screening:
     crowded: bool = False
 
 
-def search(name: str, noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Screening:
+def search(noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Screening:
     """Set aside the cells whose `suspicion` passes 1; then readmit and exclude until stable."""
     design = noise.design
     if not robust:
         fit = noise.score(design.live, None)
-        return Screening(name, fit, (np.abs(fit.scores) > critical) & (design.df > 1), critical)
-    most = design.df // 2
+        flagged = (np.abs(fit.scores) > critical) & (design.df > 1)
+        return Screening(noise.name, fit, flagged, critical)
+    most, has_scale = design.df // 2, noise.name != "poisson"
     excluded = _worst(design.live & (suspicion > 1), suspicion, most)
     last, seen = None, set()
     for _ in range(int(np.clip(1e7 / design.n_cells, 15, 100))):
@@ -41,7 +42,7 @@ def search(name: str, noise: Noise, suspicion: Floats, critical: float, robust: 
         sizes = np.abs(last.scores)
         standing_out = design.live & (sizes > critical)
         excluded = outliers & standing_out
-        if name != "poisson" and (flags := np.count_nonzero(excluded)):
+        if has_scale and (flags := np.count_nonzero(excluded)):
             # Among many outliers, those that just escape a flag would widen the scale and hide
             # the rest. They stay out of the fit, by Benjamini and Hochberg's threshold.
             excluded = outliers & (sizes > -ndtri(flags * ndtr(-critical)))
@@ -52,10 +53,9 @@ def search(name: str, noise: Noise, suspicion: Floats, critical: float, robust: 
         if np.packbits(excluded).tobytes() in seen:
             break
     assert last is not None
-    crowded = np.count_nonzero(outliers) == most and (standing_out & ~outliers).any()
-    return Screening(
-        name, last, outliers & (standing_out | (name == "poisson")), critical, bool(crowded)
-    )
+    crowded = np.count_nonzero(outliers) == most > 0 and (standing_out & ~outliers).any()
+    flagged = outliers & standing_out if has_scale else outliers
+    return Screening(noise.name, last, flagged, critical, bool(crowded))
 
 
 def _leading(candidates: Bools, sizes: Floats, design: Design) -> Bools:

@@ -13,7 +13,7 @@ import pandas as pd
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Dataset, Layout
 from slicewise.data.encoding import Encoding, Term
-from slicewise.data.inputs import as_table
+from slicewise.data.inputs import as_table, column_names
 from slicewise.data.names import find_column, find_columns
 from slicewise.data.notes import DataNotes
 from slicewise.data.screening import refuse_numbers_as_text
@@ -42,18 +42,18 @@ class _Axis:
     def codes(self, column: Column) -> Ints:
         if self.cuts is None:
             return self.term.codes(column)
-        return self.cuts.searchsorted(as_numbers(column))
+        values = as_numbers(column)
+        if len(self.cuts) > 32:
+            return self.cuts.searchsorted(values)
+        codes = np.zeros(len(values), np.int8)
+        for cut in self.cuts:  # Several times faster than a search, whose branches are random.
+            codes += values > cut
+        return codes
 
 
 def tabulate(data: Any, variables: Sequence[Any], count: str | None, bins: Any) -> Cells:
     """Count the rows, or add up the column `count`, for each combination of the `variables`."""
-    table = as_table(data)
-    if table.n_rows == 0:
-        raise InputError("The table has no rows.")
-    names = [name for wanted in variables for name in find_columns(wanted, table.kinds)]
-    count = None if count is None else find_column(count, table.kinds)
-    if len({*names, count}) <= len(names):
-        raise InputError("rows, columns, layers and count must name different columns.")
+    table, names, count = _chosen(data, variables, count)
     wishes = dict.fromkeys(names, bins)
     if isinstance(bins, Mapping):
         wishes = dict.fromkeys(names) | {find_column(n, names): wish for n, wish in bins.items()}
@@ -64,8 +64,8 @@ def tabulate(data: Any, variables: Sequence[Any], count: str | None, bins: Any) 
         found = survey(table, names, complete=list(missing))
     if found.n_rows == 0:
         raise InputError(f"No row has a value in each of {', '.join(names)}.")
-    if count:
-        table.summarise(partial(_check_counts, names, count))
+    if count and any(table.kinds[name] != "text" for name in names):  # The counts place the cuts.
+        table.summarise(lambda part: _counts(part.read([*names, count]), names, count, part).size)
     notes = DataNotes(table.n_rows, found.n_rows, (*names, *filter(None, [count])), missing)
     axes = [
         _categories(table, name, found)
@@ -80,10 +80,28 @@ def tabulate(data: Any, variables: Sequence[Any], count: str | None, bins: Any) 
     return without_totals(cells) if count else cells
 
 
-def _check_counts(names: list[str], count: str, part: Part) -> None:
-    columns = part.read([*names, count])
-    if not isinstance(columns[count], np.ndarray) or columns[count].dtype.kind == "M":
+def _chosen(
+    data: Any, variables: Sequence[Any], count: str | None
+) -> tuple[Table, list[str], str | None]:
+    """The table, and the names of its axes and of its counts."""
+    is_frame = isinstance(data, pd.DataFrame)
+    source = data if is_frame else as_table(data)
+    known = column_names(source) if is_frame else list(source.kinds)
+    names = [name for wanted in variables for name in find_columns(wanted, known)]
+    count = None if count is None else find_column(count, known)
+    if len({*names, count}) <= len(names):
+        raise InputError("rows, columns, layers and count must name different columns.")
+    if is_frame:  # Its other columns of text would be encoded for nothing.
+        source = as_table(data.loc[:, [name in (*names, count) for name in known]])
+    if source.n_rows == 0:
+        raise InputError("The table has no rows.")
+    if count and source.kinds[count] != "number":
         raise InputError(f"The counts in column {count!r} must be numbers.")
+    return source, names, count
+
+
+def _counts(columns: Mapping[str, Column], names: list[str], count: str, part: Part) -> Floats:
+    """The column of counts, checked in the rows that belong to a cell."""
     values = as_numbers(columns[count])
     bad = ~((values >= 0) & (values < np.inf)) & complete_rows(columns, names)
     for at in np.flatnonzero(bad)[:1]:
@@ -91,6 +109,7 @@ def _check_counts(names: list[str], count: str, part: Part) -> None:
         raise InputError(
             f"The count of the cell ({cell}) is {describe_bad(values[at])} in {part.locate(at)}."
         )
+    return values
 
 
 def _categories(table: Table, name: str, found: Survey) -> _Axis:
@@ -160,12 +179,13 @@ def _ranges(cuts: Floats, is_date: bool) -> tuple[str, ...]:
 
 
 def _count(axes: list[_Axis], count: str | None, incomplete: tuple[str, ...], part: Part) -> Floats:
-    columns = part.read([*(axis.term.column for axis in axes), *filter(None, [count])])
+    names = [axis.term.column for axis in axes]
+    columns = part.read([*names, *filter(None, [count])])
     keep = complete_rows(columns, incomplete) if incomplete else slice(None)
     cells = np.zeros(part.n_rows, np.intp)
     for axis in axes:
         cells *= len(axis.labels)
         cells += axis.codes(columns[axis.term.column])
     shape = [len(axis.labels) for axis in axes]
-    weights = as_numbers(columns[count])[keep] if count else None
+    weights = _counts(columns, names, count, part)[keep] if count else None
     return np.bincount(cells[keep], weights, prod(shape)).astype(float).reshape(shape)

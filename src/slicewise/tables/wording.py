@@ -5,8 +5,9 @@ import pandas as pd
 
 from slicewise.data.names import counted
 from slicewise.findings import Exhibit, Findings, format_value
-from slicewise.tables.result import TableFit
+from slicewise.tables.result import TableFit, list_cells
 
+NEAREST = 5
 METHOD_NAMES = {
     "robust": "Robust",
     "ml": "Maximum-likelihood",
@@ -36,6 +37,9 @@ def findings(fit: TableFit) -> Findings:
         return Findings(title, headline, notes=fit.notes)
     details = [_noise(fit), _test(fit), _depths(fit), _CAUTIONS.get(fit.method), _hint(fit)]
     tables = [_outlying(fit)] if fit.outliers.any() else []
+    is_rough = fit.noise != "poisson" or fit.pvalue < fit.alpha
+    if is_rough and len(fit.outlying_cells) < NEAREST and fit.whole_table.df > 1:
+        tables.append(_nearest(fit))
     if fit.noise != "amounts":
         tables.append(_statistics(fit))
     return Findings(title, _headline(fit), tuple(filter(None, details)), tuple(tables), fit.notes)
@@ -90,8 +94,10 @@ def _noise(fit: TableFit) -> str:
         f"matter. A typical cell lies within a factor of {np.exp(fit.spread):.3g} of the fit, and "
         f"cells are judged against that scatter. {promise}"
     )
-    if zeros := np.count_nonzero(np.isnan(fit.residuals) & (fit.expected > 0)):
-        text += f" Zeros are common here ({zeros:,}) and are neither fitted nor flagged."
+    if zeros := np.count_nonzero((fit.observed == 0) & (fit.expected > 0)):
+        text += f" That is measured on positive cells, and leaves out {counted(zeros, 'zero')}."
+    if not (fit.observed % 1).any():
+        text += " If these are counts, pass --noise counts (in Python, noise='counts')."
     return text
 
 
@@ -127,10 +133,23 @@ def _hint(fit: TableFit) -> str:
 
 
 def _outlying(fit: TableFit) -> Exhibit:
-    # Labels are text even where they are numbers: 9.8 is not to be shown as 9.800.
-    frame = fit.outlying_cells.astype(dict.fromkeys(fit.outlying_cells.columns[:-4], str))
     note = f"Ratio is observed over expected. A residual past ±{fit.threshold:.2f} is flagged."
-    return Exhibit("Outlying cells", frame, note)
+    return _listed("Outlying cells", fit.outlying_cells, note)
+
+
+def _nearest(fit: TableFit) -> Exhibit:
+    sizes = np.where(fit.outliers, np.nan, -np.abs(fit.residuals)).ravel()
+    count = min(NEAREST, np.count_nonzero(~np.isnan(sizes)))
+    cells = np.argpartition(sizes, count - 1)[:count]
+    cells = cells[np.argsort(sizes[cells])]
+    frame = list_cells(cells, fit.axes, fit.levels, fit.observed, fit.expected, fit.residuals)
+    note = f"A flag takes a residual past ±{fit.threshold:.2f}."
+    return _listed("Largest residuals without a flag", frame, note)
+
+
+def _listed(title: str, cells: pd.DataFrame, note: str) -> Exhibit:
+    # Labels are text even where they are numbers: 9.8 is not to be shown as 9.800.
+    return Exhibit(title, cells.astype(dict.fromkeys(cells.columns[:-4], str)), note)
 
 
 def _statistics(fit: TableFit) -> Exhibit:
