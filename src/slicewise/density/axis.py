@@ -121,6 +121,12 @@ class Axis:
             values[at] = piece.value(np.minimum(position, 2 * piece.size - position))
         return values
 
+    def grid(self, points: int) -> Floats:
+        """Values that cover the segments and lie closest where the bins do."""
+        cells = np.concatenate([np.arange(run.start, run.stop) for _, run in self.segments])
+        position = (np.arange(points) + 0.5) * len(cells) / points
+        return self.values(cells[position.astype(np.intp)], position % 1 - 0.5)
+
     def unround(self, counts: Floats, dimension: int) -> Floats:
         """Spread the counts of rounded values smoothly over the intervals they stand for."""
         for segment, run in self.segments:

@@ -1,8 +1,6 @@
 """The estimator of a joint density."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,25 +12,23 @@ from slicewise.arrays import Floats
 from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Encoding
 from slicewise.data.loop import single_threaded_blas
-from slicewise.data.names import find_column, listing
+from slicewise.data.names import listing
+from slicewise.data.prepare import prepare
 from slicewise.density import estimate
-from slicewise.density.binning import FEWER_CELLS, WEIGHTINGS, Binned, bin_rows
+from slicewise.density.binning import Binned, check_dimensions
+from slicewise.density.gridded import GridEstimator
 from slicewise.density.modes import find_modes
-from slicewise.density.simonoff import slice_count
-from slicewise.density.smoothers import SMOOTHERS
 from slicewise.density.surface import Surface
-from slicewise.density.wording import describe_density, grid_remarks, modes_table, point_masses
-from slicewise.errors import InputError, LimitError, check_choice, check_count
-from slicewise.estimator import TableEstimator
+from slicewise.density.wording import describe_density, grid_frame, modes_table, point_masses
+from slicewise.errors import InputError, check_choice, check_count
 from slicewise.findings import Findings
-from slicewise.summaries.bins import check_cells, count_bins
 from slicewise.summaries.sampling import seed_from
 
-# Rows that arrive later may fall outside the first batch's grid; past this share that is an error.
-_MOST_OFF_GRID = 0.02
+# The grid of a first batch is as fine as this many rows would need.
+_ROWS_TO_COME = 1e4
 
 
-class BinnedDensity(DensityMixin, TableEstimator):
+class BinnedDensity(DensityMixin, GridEstimator):
     """The joint density of up to five columns, from counts in bins.
 
     Long tails, far outliers, distant clusters, rounded values and masses of one exact value are
@@ -64,6 +60,8 @@ class BinnedDensity(DensityMixin, TableEstimator):
         Values with a probability of their own.
     probabilities_ : ndarray
         The probability of each cell. They sum to 1.
+    counts_ : ndarray or None
+        The rows, or their weight, in each cell; None for a marginal or conditional density.
     cells_ : list of ndarray
         For each column, the lower and upper end of each cell.
     method_ : str
@@ -74,7 +72,7 @@ class BinnedDensity(DensityMixin, TableEstimator):
         The number of equally weighted rows that the data are worth.
     """
 
-    not_exported = ("surface_", "binned_")
+    not_exported = ("surface_", "axes_", "counts_")
 
     def __init__(
         self,
@@ -95,26 +93,13 @@ class BinnedDensity(DensityMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Estimate the density of the numeric columns of `X`. `y` is ignored."""
-        return self._estimate(self._bin(self._prepare(X, None, sample_weight, dummies=False)))
+        return self._start(X, sample_weight, growing=False)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add rows. The first batch fixes the grid, which reaches out to any finite `bounds`."""
-        if not hasattr(self, "binned_"):
-            data = self._prepare(X, None, sample_weight, dummies=False)
-            return self._estimate(self._bin(data, growing=True))
-        data = self._prepare_batch(X, sample_weight)
-        before = self.binned_
-        cells, _ = count_bins(data, before.axes)
-        binned = replace(before, cells=before.cells.merge(cells))
-        inside = np.ix_(*(~axis.is_stray for axis in before.axes))
-        off_grid = [1 - b.counts()[inside].sum() / b.counts().sum() for b in (before, binned)]
-        if off_grid[1] > max(off_grid[0], _MOST_OFF_GRID):
-            raise InputError(
-                f"{off_grid[1]:.0%} of all rows would lie outside the first batch's grid. Give "
-                "bounds that cover the rows to come, or fit all rows at once."
-            )
-        self._count_batch(data)
-        return self._estimate(binned)
+        if not hasattr(self, "surface_"):
+            return self._start(X, sample_weight, growing=True)
+        return self._estimate(*self._add_batch(X, sample_weight))
 
     def score_samples(self, X: Any) -> Floats:
         """The log density of each row: −inf outside declared bounds, NaN if incomplete.
@@ -128,24 +113,15 @@ class BinnedDensity(DensityMixin, TableEstimator):
         """The log likelihood of the complete rows."""
         return float(np.nansum(self.score_samples(X)))
 
-    def grid(self, points: int = 128) -> list[Floats]:
-        """For each column, values that cover the data, for `evaluate`."""
-        check_is_fitted(self)
-        check_count("points", points)
-        check_cells([points], "Ask for fewer points.")
-        return self.surface_.grid(points)
-
     def evaluate(self, *values: Any) -> Floats:
         """The density, apart from point masses, at each combination of one vector per column."""
-        check_is_fitted(self)
-        grid = [np.atleast_1d(np.asarray(own, dtype=np.float64)) for own in values]
-        if len(grid) != len(self.feature_names_) or any(
-            own.ndim != 1 or not np.isfinite(own).all() for own in grid
-        ):
-            names = listing(self.feature_names_)
-            raise InputError(f"evaluate takes one vector of finite values for each of {names}.")
-        check_cells([len(own) for own in grid], "Ask for fewer points.")
+        grid = self._checked_grid(values)
         return self.surface_.on_grid(grid)
+
+    def to_frame(self, points: int | None = None) -> pd.DataFrame:
+        """The density on a grid, one row per point. By default the grid has about 10,000."""
+        grid = self._grid_for_frame(points)
+        return grid_frame(self.feature_names_, grid, {"density": self.evaluate(*grid)})
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats:
         """Draw rows from the density, by default with the estimator's own seed."""
@@ -162,12 +138,10 @@ class BinnedDensity(DensityMixin, TableEstimator):
 
     def conditional(self, given: Mapping[Any, float]) -> "BinnedDensity":
         """The density of the other columns where these have the given values."""
-        values = {self._position(column): float(value) for column, value in given.items()}
+        values = self._given(given)
         surface, share, terms = self.surface_, 1.0, []
         for position, value in sorted(values.items(), reverse=True):
             axis = surface.axes[position]
-            if not (np.isfinite(value) and axis.support[0] <= value <= axis.support[1]):
-                raise InputError(f"{axis.name} = {value:g} is outside the support.")
             surface = surface.section(position, value)
             # About a tenth of an axis informs the estimate at one value.
             share *= 1 if value in dict(axis.atoms) else axis.size / 10
@@ -180,90 +154,69 @@ class BinnedDensity(DensityMixin, TableEstimator):
         return derived
 
     def summary(self) -> Findings:
+        """The modes and quantiles, in words and tables."""
         check_is_fitted(self)
         return describe_density(self)
 
-    def _bin(self, data: Dataset, growing: bool = False) -> Binned:
+    def _start(self, X: Any, weights: Any, growing: bool) -> Self:
         check_choice("method", self.method, ("auto", "simonoff"))
-        check_choice("smoother", self.smoother, SMOOTHERS)
-        check_choice("weighting", self.weighting, WEIGHTINGS)
-        dimensions = check_dimensions(data, estimate.MAX_DIMENSIONS, self.bins)
-        by_splines = self.method == "auto" and dimensions <= estimate.MAX_SPLINE_DIMENSIONS
-        self.method_ = "splines" if by_splines else "simonoff"
-        return bin_rows(
-            data,
-            partial(self._bins_for, dimensions, 1e4 if growing else 0),
-            bounds=self.bounds,
-            weighting=self.weighting,
-            seed=seed_from(self.random_state),
-            fill=growing,
-        )
+        self._check_binning()
+        data = prepare(X, None, weights, dummies=False)
+        dimensions = check_dimensions(data.feature_names, estimate.MAX_DIMENSIONS, self.bins)
 
-    def _bins_for(self, dimensions: int, least_rows: float, rows: float) -> int:
-        bins = estimate.default_bins(max(rows, least_rows), dimensions)
-        if self.method_ == "splines":
-            return self.bins or bins
-        if self.smoother == "local":
-            bins = min(bins, 100)
-        if dimensions > 3:
-            return max(self.bins or 0, bins)
-        return estimate.fine_bins(self.bins or min(slice_count(rows, dimensions), bins), bins)
+        def bins_for(rows: float) -> int:
+            rows = max(rows, _ROWS_TO_COME * growing)
+            if self._uses_splines(dimensions):
+                return self.bins or estimate.default_bins(rows, dimensions)
+            return estimate.simonoff_bins(dimensions, self.bins, self.smoother, rows)
 
-    def _estimate(self, binned: Binned) -> Self:
-        counts, axes = binned.counts(), binned.axes
-        remarks = [*binned.remarks, *grid_remarks(axes, binned.cells.counts[0])]
-        self.bins_ = axes[0].pieces[axes[0].main].size
+        return self._estimate(data, self._bin(data, bins_for, growing))
+
+    def _uses_splines(self, dimensions: int) -> bool:
+        return self.method == "auto" and dimensions <= estimate.MAX_SPLINE_DIMENSIONS
+
+    def _estimate(self, data: Dataset, binned: Binned) -> Self:
+        counts, axes, converged = binned.counts(), binned.axes, True
         with single_threaded_blas():
-            if self.method_ == "splines":
+            if self._uses_splines(len(axes)):
                 probabilities, converged = estimate.by_splines(counts, axes)
-                remarks += [] if converged else ["The choice of smoothing did not fully settle."]
+                self.method_, self.bins_ = "splines", axes[0].pieces[axes[0].main].size
             else:
-                self.bins_ = self.bins or min(slice_count(counts.sum(), len(axes)), self.bins_)
                 slicings = estimate.slicings_for(counts, axes, self.bins)
                 probabilities = estimate.by_simonoff(counts, slicings, self.smoother)
+                self.method_, self.bins_ = "simonoff", slicings[0].slices(axes[0].main)
+        self._keep(data, binned)
+        self.remarks_ = binned.all_remarks()
+        if not converged:
+            self.remarks_ += ("The choice of smoothing did not fully settle.",)
         rows = float(counts.sum())
-        self.binned_, self.remarks_ = binned, tuple(remarks)
-        return self._adopt(Surface(axes, estimate.with_background(probabilities, axes, rows)), rows)
+        surface = Surface(axes, estimate.with_background(probabilities, axes, rows))
+        return self._adopt(surface, rows, binned.cells.counts[0])
 
-    def _adopt(self, surface: Surface, rows: float) -> Self:
-        self.surface_, self.effective_rows_ = surface, rows
-        self.probabilities_ = surface.probabilities
+    def _adopt(self, surface: Surface, rows: float, counts: Floats | None) -> Self:
+        self.surface_, self.axes_, self.effective_rows_ = surface, surface.axes, rows
+        self.probabilities_, self.counts_ = surface.probabilities, counts
         self.cells_ = [axis.cells for axis in surface.axes]
-        self.modes_: pd.DataFrame = modes_table(find_modes(surface, rows), self.feature_names_)
+        self.modes_ = modes_table(find_modes(surface, rows), self.feature_names_)
         self.point_masses_ = point_masses(surface)
         return self
-
-    def _position(self, column: Any) -> int:
-        check_is_fitted(self)
-        names = self.feature_names_
-        if isinstance(column, str):
-            return names.index(find_column(column, names))
-        if column not in range(len(names)):
-            raise InputError(f"There is no column {column!r}; positions end at {len(names) - 1}.")
-        return int(column)
 
     def _derived(self, keep: Sequence[int], surface: Surface, rows: float) -> "BinnedDensity":
         if not keep:
             raise InputError("At least one column must be left.")
-        other = clone(self).set_params(bounds=[axis.support for axis in surface.axes])
-        other.encoding_ = Encoding(
-            tuple(self.encoding_.terms[j] for j in keep), self.encoding_.named
-        )
-        other.feature_names_, other.n_features_in_ = other.encoding_.feature_names, len(keep)
-        for name in ("data_notes_", "n_rows_", "method_", "bins_", "remarks_"):
-            setattr(other, name, getattr(self, name))
-        return other._adopt(surface, rows)
+        other = clone(self)
+        other.method_, other.bins_ = self.method_, self.bins_
+        return derived_density(other, self, keep, surface, rows)
 
 
-def check_dimensions(data: Dataset, most: int, bins: int | None) -> int:
-    """The number of columns, after refusing too many of them or of bins."""
-    names = data.feature_names
-    if len(names) > most:
-        raise LimitError(
-            f"This takes at most {most} columns, and the table has {len(names):,}: "
-            f"{listing(names)}. Choose some with --columns, or slicewise.choose."
-        )
-    if bins is not None:
-        check_count("bins", bins, least=2)
-        check_cells([bins] * len(names), FEWER_CELLS)
-    return len(names)
+def derived_density(
+    model: BinnedDensity, source: GridEstimator, keep: Sequence[int], surface: Surface, rows: float
+) -> BinnedDensity:
+    """Make `model` the density `surface` of the columns `keep` of a fitted `source`."""
+    terms = tuple(source.encoding_.terms[j] for j in keep)
+    model.encoding_ = Encoding(terms, source.encoding_.named)
+    model.feature_names_, model.n_features_in_ = model.encoding_.feature_names, len(keep)
+    model.data_notes_, model.n_rows_ = source.data_notes_, source.n_rows_
+    model.bounds = [axis.support for axis in surface.axes]
+    model.remarks_, model._binned = source.remarks_, None
+    return model._adopt(surface, rows, None)

@@ -1,31 +1,41 @@
 """From a data set to counts on a grid that suits it, in two passes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Dataset
-from slicewise.data.names import counted, find_column
+from slicewise.data.names import counted, find_column, listing
+from slicewise.data.table import in_sorted_order
 from slicewise.density.axis import Axis
 from slicewise.density.planning import Bounds, plan_axis
 from slicewise.density.shapes import MIN_CLUSTER, Tally, find_step
-from slicewise.errors import InputError
+from slicewise.density.wording import grid_remarks
+from slicewise.errors import InputError, LimitError
 from slicewise.summaries.bins import BinCounts, Weights, check_cells, count_bins, pilot
 
 PILOT_ROWS = 100_000
 WEIGHTINGS = ("auto", "frequency", "sampling")
-FEWER_CELLS = "Use fewer bins or columns."
+PERIOD = "period"
+_FEWER_CELLS = "Use fewer bins, columns or periods."
+# Rows that arrive later may fall outside the first batch's grid; past this share that is an error.
+_MOST_OFF_GRID = 0.02
 
 
 @dataclass(frozen=True)
 class Binned:
-    """Counts on a grid. `repeats` says that a weight counts rows, and is no sampling weight."""
+    """Counts on a grid, for each of the `groups` of rows; without periods there is one, None.
+
+    `repeats` says that a weight counts rows, and is no sampling weight.
+    """
 
     axes: tuple[Axis, ...]
     cells: BinCounts
+    groups: tuple[Any, ...]
     repeats: bool
     remarks: tuple[str, ...] = ()
 
@@ -41,6 +51,25 @@ class Binned:
             counts = axis.unround(counts, dimension)
         return counts
 
+    def all_remarks(self) -> tuple[str, ...]:
+        return (*self.remarks, *grid_remarks(self.axes, self.cells.counts.sum(axis=0)))
+
+    def off_grid(self) -> float:
+        """The share of the weight that lies in a gap or a tail."""
+        counts = self.cells.counts.sum(axis=0)
+        return 1 - counts[np.ix_(*(~axis.is_stray for axis in self.axes))].sum() / counts.sum()
+
+
+def check_dimensions(names: Sequence[str], most: int, bins: int | None) -> int:
+    """The number of columns, after refusing too many of them or of bins."""
+    if len(names) > most:
+        raise LimitError(
+            f"This takes at most {most} columns, and the table has {len(names):,}: "
+            f"{listing(names)}. Choose some with --columns, or slicewise.choose."
+        )
+    check_cells([bins or 1] * len(names), _FEWER_CELLS)
+    return len(names)
+
 
 def bin_rows(
     data: Dataset,
@@ -49,11 +78,10 @@ def bin_rows(
     bounds: Any,
     weighting: str,
     seed: int,
-    group: str | None = None,
     fill: bool = False,
 ) -> Binned:
     """Plan a grid from a sample and count all rows on it. `bins_for` takes the number of rows."""
-    names = data.feature_names
+    names, (group, groups) = data.feature_names, _groups(data)
     limits = parse_bounds(bounds, names)
     taken, weights = pilot(data, PILOT_ROWS, seed)
     if len(taken) == 0:
@@ -70,8 +98,7 @@ def bin_rows(
     def plan(tallies: Sequence[Tally]) -> tuple[Axis, ...]:
         columns = zip(names, tallies, limits, strict=True)
         axes = tuple(plan_axis(name, tally, own, bins, fill=fill) for name, tally, own in columns)
-        groups = [len(data.levels(group))] if group else []
-        check_cells([*groups, *(axis.size for axis in axes)], FEWER_CELLS)
+        check_cells([len(groups)] * bool(group) + [axis.size for axis in axes], _FEWER_CELLS)
         return axes
 
     is_sample = data.n_rows > PILOT_ROWS
@@ -93,7 +120,26 @@ def bin_rows(
     if taken.weights is not None:
         reading = "numbers of repeats" if repeats else "sampling weights"
         remarks.append(f"Read the weights as {reading}, worth {counted(rows, 'row')}.")
-    return Binned(axes, cells, repeats, tuple(remarks))
+    return Binned(axes, cells, groups, repeats, tuple(remarks))
+
+
+def add_rows(before: Binned, data: Dataset) -> Binned:
+    """Count further rows on the same grid."""
+    group, new = _groups(data)
+    groups = tuple(dict.fromkeys([*before.groups, *new]))
+    if group:
+        is_sorted = all(pd.Index(own).is_monotonic_increasing for own in (before.groups, new))
+        groups = tuple(in_sorted_order(pd.Index(groups))) if is_sorted else groups
+        check_cells([len(groups), *(axis.size for axis in before.axes)], _FEWER_CELLS)
+    sides = (before.cells, before.groups), (count_bins(data, before.axes, group)[0], new)
+    earlier, later = (cells.placed(map(groups.index, own), len(groups)) for cells, own in sides)
+    binned = replace(before, cells=earlier.merge(later), groups=groups)
+    if binned.off_grid() > max(before.off_grid(), _MOST_OFF_GRID):
+        raise InputError(
+            f"{binned.off_grid():.0%} of all rows would lie outside the first batch's grid. Give "
+            "bounds that cover the rows to come, or fit all rows at once."
+        )
+    return binned
 
 
 def parse_bounds(bounds: Any, names: Sequence[str]) -> list[Bounds]:
@@ -107,6 +153,10 @@ def parse_bounds(bounds: Any, names: Sequence[str]) -> list[Bounds]:
     elif len(pairs := list(bounds)) != len(names):
         raise InputError(f"bounds has {len(pairs)} pairs for {counted(len(names), 'column')}.")
     return [_pair(name, pair) for name, pair in zip(names, pairs, strict=True)]
+
+
+def _groups(data: Dataset) -> tuple[str | None, tuple[Any, ...]]:
+    return (PERIOD, data.levels(PERIOD)) if PERIOD in data.layout.labels else (None, (None,))
 
 
 def _pair(name: str, pair: Any) -> Bounds:

@@ -41,7 +41,7 @@ class SmoothedCounts(Displayed):
     Attributes
     ----------
     probabilities : ndarray
-        In the table's shape. They sum to 1 and are exactly 0 at structural zeros.
+        In the table's shape and order. They sum to 1 and are exactly 0 at structural zeros.
     counts, structural_zeros : ndarray
         The table as given, and its impossible cells.
     method : str
@@ -150,7 +150,9 @@ def smooth_counts(
     # An axis with one category has nothing to smooth.
     axes = [axis for axis, size in enumerate(table.counts.shape) if size > 1] or [0]
     shape = [table.counts.shape[axis] for axis in axes]
-    values, possible = table.counts.reshape(shape), 1.0 - impossible.reshape(shape)
+    in_order = np.ix_(*table.ranks)
+    values = table.counts[in_order].reshape(shape)
+    possible = 1.0 - impossible[in_order].reshape(shape)
     kinds = [is_ordered[axis] for axis in axes]
     automatic = method == "auto"
     if automatic:
@@ -162,7 +164,7 @@ def smooth_counts(
         fit = Smoothed(possible, np.zeros(len(axes)))
     elif method == "simonoff":
         slicings = [Slicing((slice(0, size),)) for size in shape]
-        factors = estimate_factors(values, slicings, smoother, possible)
+        factors = estimate_factors(values, slicings, [smoother] * len(shape), possible)
         fit = Smoothed(combine(factors, slicings), np.empty(0))
     elif all(kinds) or method == "aitchison-aitken":
         fit = smooth_table(values, possible, method, order=order, smoothing=given)
@@ -170,13 +172,15 @@ def smooth_counts(
         check_pairs(method, values.size, max(np.where(kinds, shape, 1)))
         kernels = [KERNELS[method] if kind else aitchison_aitken for kind in kinds]
         fit = smooth_by_kernels(values, possible, kernels, given)
-    probabilities = fit.probabilities
+    smooth = fit.probabilities
     if automatic and method == "penalised" and given is None:
-        probabilities = _keep_real_detail(probabilities, values)
+        smooth = _keep_real_detail(smooth, values)
+    probabilities = np.empty(table.counts.shape)
+    probabilities[in_order] = smooth.reshape(table.counts.shape)
     parameters = np.zeros(0 if method == "simonoff" else table.counts.ndim)
     parameters[axes[: len(parameters)]] = fit.smoothing[: len(parameters)]
     return SmoothedCounts(
-        probabilities.reshape(table.counts.shape),
+        probabilities,
         table.counts,
         impossible,
         method,

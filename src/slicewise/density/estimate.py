@@ -20,6 +20,7 @@ _SPLINES = {1: (20, 40, 80, 160), 2: (16, 26, 44), 3: (8, 11)}
 _ROWS_FOR_SPLINES = {1: 15, 2: 30, 3: 120}
 _ROWS_FOR_A_SHAPE = 4
 _BACKGROUND_ROWS = 0.25
+_MOST_LOCAL_BINS = 100
 
 
 def default_bins(rows: float, dimensions: int) -> int:
@@ -28,8 +29,14 @@ def default_bins(rows: float, dimensions: int) -> int:
     return by_size.get(dimensions, (12, 14, 16))[int(rows >= 1e4) + int(rows >= 1e6)]
 
 
-def fine_bins(slices: int, least: int) -> int:
-    """At least `least` bins, such that each slice has the same number."""
+def simonoff_bins(dimensions: int, slices: int | None, smoother: str, rows: float) -> int:
+    """Bins per axis for Simonoff's estimator: where there is room, equally many in each slice."""
+    least = default_bins(rows, dimensions)
+    if smoother == "local":
+        least = min(least, _MOST_LOCAL_BINS)
+    if dimensions > MAX_SPLINE_DIMENSIONS:
+        return max(slices or 0, least)
+    slices = slices or min(slice_count(rows, dimensions), least)
     return slices * -(-least // slices)
 
 
@@ -63,12 +70,11 @@ def slicings_for(counts: Floats, axes: Sequence[Axis], slices: int | None) -> li
 
 
 def by_simonoff(counts: Floats, slicings: Sequence[Slicing], smoother: str) -> Floats:
-    return keep_block_shares(
-        combine(estimate_factors(counts, slicings, smoother), slicings), counts, slicings
-    )
+    factors = estimate_factors(counts, slicings, [smoother] * counts.ndim)
+    return _keep_block_shares(combine(factors, slicings), counts, slicings)
 
 
-def keep_block_shares(joint: Floats, counts: Floats, slicings: Sequence[Slicing]) -> Floats:
+def _keep_block_shares(joint: Floats, counts: Floats, slicings: Sequence[Slicing]) -> Floats:
     """Give each cluster and point mass its observed share.
 
     The geometric mean of the factors loses more mass where rows are few.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from slicewise.arrays import Bools, Floats
+from slicewise.arrays import Bools, Floats, Ints
 from slicewise.errors import InputError
 from slicewise.summaries.bins import check_cells
 
@@ -16,12 +16,27 @@ _REMEDY = "Merge some categories."
 
 @dataclass(frozen=True)
 class LabelledCounts:
-    """Counts as float64, with each axis's name, labels and whether those have an order."""
+    """Counts as float64, with each axis's name and labels."""
 
     counts: Floats
     names: tuple[str, ...]
-    labels: tuple[tuple[Any, ...], ...]
-    ordered: tuple[bool, ...]
+    indexes: tuple[pd.Index, ...]
+
+    @property
+    def labels(self) -> tuple[tuple[Any, ...], ...]:
+        return tuple(map(tuple, self.indexes))
+
+    @property
+    def ordered(self) -> tuple[bool, ...]:
+        return tuple(map(_has_order, self.indexes))
+
+    @property
+    def ranks(self) -> list[Ints]:
+        """For each axis, its positions in the labels' own order.
+
+        ``value_counts()`` lists the commonest value first, which is not its neighbours' order.
+        """
+        return [own.argsort() if _has_order(own) else np.arange(len(own)) for own in self.indexes]
 
     @property
     def ndim(self) -> int:
@@ -30,7 +45,7 @@ class LabelledCounts:
     def first(self, marked: Bools) -> str:
         """Name the first marked cell."""
         place = np.unravel_index(marked.argmax(), marked.shape)
-        words = ", ".join(str(own[at]) for own, at in zip(self.labels, place, strict=True))
+        words = ", ".join(str(own[at]) for own, at in zip(self.indexes, place, strict=True))
         return f"The count at ({words}) is {self.counts[place]:g}"
 
     def mask(self, structural_zeros: Any) -> Bools:
@@ -52,7 +67,7 @@ class LabelledCounts:
 
 
 def labelled_counts(counts: Any) -> LabelledCounts:
-    """Check a table, and sort the axes whose labels have an order."""
+    """Check that a table holds counts."""
     table = _as_table(counts)
     if (bad := ~(np.isfinite(table.counts) & (table.counts >= 0))).any():
         raise InputError(f"{table.first(bad)}; counts must be finite and not negative.")
@@ -84,14 +99,8 @@ def _as_table(counts: Any) -> LabelledCounts:
         raise InputError("counts must be a table with at least one cell.")
     check_cells(values.shape, _REMEDY)
     indexes = indexes or [pd.RangeIndex(size) for size in values.shape]
-    ordered = tuple(map(_has_order, indexes))
-    # value_counts() lists the commonest value first, which is not its neighbours' order.
-    for axis, index in enumerate(indexes):
-        if ordered[axis] and not index.is_monotonic_increasing:
-            order = index.argsort()
-            values, indexes[axis] = values.take(order, axis), index[order]
     names = (f"axis {j}" if own.name is None else str(own.name) for j, own in enumerate(indexes))
-    return LabelledCounts(values, tuple(names), tuple(tuple(own) for own in indexes), ordered)
+    return LabelledCounts(values, tuple(names), tuple(indexes))
 
 
 def _numbers(counts: Any) -> Floats:

@@ -1,6 +1,7 @@
 """Plan a column's axis from a sample of its values."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def plan_axis(name: str, tally: Tally, bounds: Bounds, bins: int, *, fill: bool 
     # A mass at one end, such as zero incomes, is also where the other values stop.
     limits = [
         tally.values[0] if is_atom[0] else bounds[0],
-        *((a.values[-1] + b.values[0]) / 2 for a, b in zip(clusters, clusters[1:], strict=False)),
+        *((a.values[-1] + b.values[0]) / 2 for a, b in pairwise(clusters)),
         tally.values[-1] if is_atom[-1] else bounds[1],
     ]
     unit = float(np.ptp(clusters[main].values)) / bins
@@ -76,7 +77,8 @@ def _segment(cluster: Tally, limits: Bounds, size: int, unit: float) -> Segment:
         return segment
     origin = float(cluster.values[cluster.counts.argmax()])
     # Whole rounding intervals only, or the outermost would seem sparser than they are.
-    steps = np.rint((np.array([lower, upper]) - origin) / step + [1e-3, -1e-3]) + [-0.5, 0.5]
+    inward = np.array([1, -1])
+    steps = np.rint((np.array([lower, upper]) - origin) / step + 1e-3 * inward) - inward / 2
     lower, upper = (origin + steps * step).clip(*limits).tolist()
     return Segment(min(lower, least), max(upper, most), size, warp, origin, step)
 

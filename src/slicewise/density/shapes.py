@@ -1,6 +1,7 @@
 """What a sample of one column shows: point masses, rounding, clusters, long tails, edges."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,7 @@ def split_clusters(tally: Tally) -> list[Tally]:
         if len(cuts) == _MOST_CLUSTERS - 1:
             break
     edges = [0, *sorted(cut + 1 for cut in cuts), last + 1]
-    return [tally[start:stop] for start, stop in zip(edges, edges[1:], strict=False)]
+    return [tally[start:stop] for start, stop in pairwise(edges)]
 
 
 def choose_warp(tally: Tally) -> Warp:

@@ -47,6 +47,13 @@ class Slicing:
             blends.append(np.column_stack([np.interp(cells, centres, e) for e in np.eye(count)]))
         return cls(tuple(runs), block_diag(*members), block_diag(*blends))
 
+    def slices(self, run: int) -> int:
+        """The number of slices in one run."""
+        cells = self.runs[run]
+        if self.members is None:
+            return cells.stop - cells.start
+        return int(self.members[:, cells].any(axis=1).sum())
+
 
 def slice_count(rows: float, dimensions: int) -> int:
     """Slices per axis: they grow as n^(2/7) in two dimensions."""
@@ -75,9 +82,15 @@ def lines_of(table: Floats, key: Key, slicings: Sequence[Slicing]) -> Floats:
 
 
 def estimate_factors(
-    counts: Floats, slicings: Sequence[Slicing], smoother: str, possible: Floats | None = None
+    counts: Floats,
+    slicings: Sequence[Slicing],
+    smoothers: Sequence[str],
+    possible: Floats | None = None,
 ) -> dict[Key, Floats]:
-    """Every marginal and conditional distribution. An empty slice takes the marginal."""
+    """Every marginal and conditional distribution, with one smoother for each axis.
+
+    An empty slice takes the marginal.
+    """
     factors: dict[Key, Floats] = {}
     for key in keys(counts.ndim):
         table = lines_of(counts, key, slicings)
@@ -88,7 +101,7 @@ def estimate_factors(
         smooth = np.zeros(lines.shape)
         for run in slicings[key[0]].runs:
             own = smooth_lines(
-                lines[:, run], smoother, None if allowed is None else allowed[:, run]
+                lines[:, run], smoothers[key[0]], None if allowed is None else allowed[:, run]
             )
             smooth[:, run] = own * lines[:, run].sum(axis=1, keepdims=True)
         if key[1]:

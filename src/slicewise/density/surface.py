@@ -75,15 +75,6 @@ class Surface:
         )
         return np.interp(levels, through, points)
 
-    def grid(self, points: int) -> list[Floats]:
-        """For each axis, values that cover the rows and lie closest where the bins do."""
-        grid = []
-        for axis in self.axes:
-            cells = np.flatnonzero(~axis.is_stray)[: -len(axis.atoms) or None]
-            position = (np.arange(points) + 0.5) * len(cells) / points
-            grid.append(axis.values(cells[position.astype(np.intp)], position % 1 - 0.5))
-        return grid
-
 
 def _interpolation(axis: Axis, values: Floats) -> sparse.csr_array:
     at = axis.stencil(values, atoms=False)

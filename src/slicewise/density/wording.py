@@ -1,7 +1,7 @@
 """A fitted density in words and tables."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -23,6 +23,14 @@ def modes_table(modes: Sequence[Mode], names: Sequence[str]) -> pd.DataFrame:
     figures = [unique_name(word, names) for word in ("density", "share", "strength")]
     rows = [[*mode.location, mode.density, mode.share, mode.strength] for mode in modes]
     return pd.DataFrame(rows, columns=[*names, *figures], dtype=float)
+
+
+def grid_frame(
+    names: Sequence[str], grid: Sequence[Any], tables: Mapping[str, Floats]
+) -> pd.DataFrame:
+    """Tables over every combination of the values in `grid`, as columns beside those values."""
+    frame = pd.MultiIndex.from_product(grid, names=names).to_frame(index=False)
+    return frame.assign(**{unique_name(word, names): own.ravel() for word, own in tables.items()})
 
 
 def unique_name(word: str, taken: Sequence[str]) -> str:
@@ -48,10 +56,8 @@ def grid_remarks(axes: Sequence[Axis], counts: Floats) -> Iterator[str]:
             yield f"{axis.name} falls into separate clusters, each with its own bins: {spans}."
         if any(segment.warp.bent for segment in segments):
             yield f"{axis.name} has a long tail, so its bins widen along it."
-        for segment, _ in axis.segments:
-            if segment.step > (segment.upper - segment.lower) / 100:
-                yield f"{axis.name} is rounded to {segment.step:.4g}; each value stands for its interval."
-                break
+        if steps := [s.step for s in segments if s.step > (s.upper - s.lower) / 100]:
+            yield f"{axis.name} is rounded to {steps[0]:.4g}; each value stands for its interval."
         if share := margin_of(counts, [j])[axis.is_stray].sum() / counts.sum():
             yield (
                 f"{100 * share:.2g}% of {axis.name} lies far from the rest. It keeps its "
@@ -59,7 +65,7 @@ def grid_remarks(axes: Sequence[Axis], counts: Floats) -> Iterator[str]:
             )
 
 
-def place(names: Sequence[str], location: Sequence[float]) -> str:
+def place(names: Sequence[str], location: Sequence[Any]) -> str:
     pairs = zip(names, location, strict=True)
     return ", ".join(f"{name} = {format_value(value)}" for name, value in pairs)
 

@@ -1,7 +1,7 @@
 """Counts of rows per cell of a grid, and the small sample from which a grid is planned."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -79,6 +79,13 @@ class BinCounts:
 
     def merge(self, other: "BinCounts") -> "BinCounts":
         return BinCounts(self.counts + other.counts, self.squares + other.squares)
+
+    def placed(self, positions: Iterable[int], n_groups: int) -> "BinCounts":
+        """These groups at their positions among more groups, the others being empty."""
+        at = list(positions)
+        counts = np.zeros((n_groups, *self.counts.shape[1:]), self.counts.dtype)
+        counts[at] = self.counts
+        return BinCounts(counts, np.bincount(at, self.squares, n_groups))
 
 
 def check_cells(shape: Sequence[int], remedy: str) -> None:

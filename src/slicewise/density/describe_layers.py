@@ -1,0 +1,113 @@
+"""Fitted layers in words and tables."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from slicewise.arrays import Floats
+from slicewise.data.names import counted, listing
+from slicewise.density.surface import Surface
+from slicewise.density.tensors import outer
+from slicewise.density.wording import place, unique_name
+from slicewise.findings import Exhibit, Findings, format_value
+
+if TYPE_CHECKING:
+    from slicewise.density.layers import DensityLayers
+
+# With no change at all, the estimated share of noise seldom falls below this.
+MOSTLY_NOISE = 0.5
+_STEADY_TREND = 0.85
+
+
+def describe_layers(model: "DensityLayers") -> Findings:
+    layers, periods = _layers_table(model), _periods_table(model)
+    shares = model.explained_ratio_
+    verb = "explains" if len(shares) == 1 else "explain"
+    explained = (
+        f"{counted(len(shares), 'layer')} {verb} {shares.sum():.0%} of the variation among "
+        f"{len(model.periods_)} periods."
+    )
+    if model.noise_share_ > MOSTLY_NOISE:
+        headline = (
+            "The periods differ little more than independent samples of this size would by "
+            f"chance, so the layers may show noise. {explained}"
+        )
+    else:
+        headline = f"{_medians_sentence(model, periods)}{explained}"
+    details = [_layer_sentence(row) for row in layers.head(3).to_dict("records")]
+    details.append(
+        f"Independent samples of these sizes would give about {model.noise_share_:.0%} of the "
+        "variation by chance; a panel of the same units has less noise. A steady shift takes more "
+        "than one layer, so a second layer is no proof of a second cause."
+    )
+    if model.robust:
+        outlying = listing(map(format_value, model.outlying_periods_)) or "no period"
+        details.append(f"The robust fit gave less than half weight to {outlying}.")
+    note = (
+        "Moves is the probability that changes place as the score rises by 1. Trend is the "
+        "score's correlation with the order of the periods."
+    )
+    tables = (
+        Exhibit("Layers", layers.drop(columns=["from", "to"]), note),
+        Exhibit("Periods", periods, rows=30),
+    )
+    bins = " × ".join(map(str, model.bins_))
+    method = f"Simonoff's estimator on {bins} bins, with the {model.smoother} smoother."
+    notes = (*model.data_notes_.sentences(), *model.remarks_, method)
+    title = f"Density of {listing(model.feature_names_)} by {model.period_name_}"
+    return Findings(title, headline, tuple(details), tables, notes)
+
+
+def _layers_table(model: "DensityLayers") -> pd.DataFrame:
+    order = np.arange(len(model.periods_))
+    return pd.DataFrame(
+        {
+            "layer": np.arange(1, model.n_layers_ + 1),
+            "share": model.explained_ratio_,
+            "cumulative": model.explained_ratio_.cumsum(),
+            "moves": [np.abs(contrast).sum() / 2 for contrast in model.contrasts_],
+            "trend": [np.corrcoef(order, scores)[0, 1] for scores in model.scores_.to_numpy().T],
+            "from": [_peak(model, -contrast) for contrast in model.contrasts_],
+            "to": [_peak(model, contrast) for contrast in model.contrasts_],
+        }
+    )
+
+
+def _peak(model: "DensityLayers", table: Floats) -> str:
+    """Where a table of probabilities is highest, away from the strays."""
+    inside = outer([~axis.is_stray for axis in model.axes_])
+    cell = np.unravel_index((table * inside).argmax(), table.shape)
+    sides = zip(model.categories_, model.cells_, cell, strict=True)
+    values = [labels[at] if labels else cells[at].mean() for labels, cells, at in sides]
+    return place(model.feature_names_, values)
+
+
+def _layer_sentence(row: dict) -> str:
+    when = "Over time" if row["trend"] > _STEADY_TREND else "As its score rises"
+    return (
+        f"{when}, layer {row['layer']} ({row['share']:.0%}) moves probability from around "
+        f"{row['from']} to around {row['to']}."
+    )
+
+
+def _periods_table(model: "DensityLayers") -> pd.DataFrame:
+    columns = {"rows": model.period_rows_.round().to_numpy()}
+    for j, name in enumerate(model.feature_names_):
+        if model.categories_[j] is None:
+            surfaces = (Surface(model.axes_, table) for table in model.densities_)
+            columns[f"median {name}"] = [surface.quantiles(j, [0.5])[0] for surface in surfaces]
+    columns |= {f"score {j}": own for j, own in enumerate(model.scores_.to_numpy().T, start=1)}
+    if model.robust:
+        columns["weight"] = model.period_weights_.to_numpy()
+    return pd.DataFrame({unique_name(model.period_name_, list(columns)): model.periods_, **columns})
+
+
+def _medians_sentence(model: "DensityLayers", periods: pd.DataFrame) -> str:
+    first, last = (format_value(model.periods_[end]) for end in (0, -1))
+    changes = [
+        f"{name} went from {format_value(own.iloc[0])} to {format_value(own.iloc[-1])}"
+        for name, own in periods.iloc[:, 1:].items()
+        if str(name).startswith("median ")
+    ]
+    return f"Between {first} and {last}, {listing(changes)}. " if changes else ""
