@@ -221,3 +221,11 @@ def test_an_incomplete_row_may_hold_what_a_used_one_may_not():
     rows = prepare(choose(frame, log="wage"), "y", "w").collect()
     assert list(rows.rows) == [0, 1, 3]
     assert list(rows.x[:, 0]) == list(np.log([1, 10, 100]))
+
+
+def test_a_frame_with_more_columns_than_rows_keeps_their_order(rng):
+    frame = pd.DataFrame(rng.normal(size=(4, 9))).astype({2: "float32"})
+    frame.insert(5, "sector", list("abab"))
+    frame.insert(0, "count", [3, 1, 2, 5])
+    expected = frame.assign(sector=frame.sector == "b").to_numpy(float)
+    assert (prepare(frame).collect().x == expected).all()

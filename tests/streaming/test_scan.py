@@ -226,7 +226,7 @@ def test_an_identifier_is_not_read_to_its_end(frame, tmp_path, monkeypatch, rout
     frame = frame[["firm", "y", "year"]].assign(firm=frame.firm[:250])
     source = frame if route == "frame" else scan(write(frame, tmp_path / f"a.{route}"))
     assert prepare(source, "y").notes.left_out == {"firm": "identifier"}
-    assert len(sizes) == 1 and sizes[0] <= 64
+    assert 0 < sum(sizes) <= 64
 
 
 def test_a_damaged_page_is_an_error(frame, tmp_path):

@@ -35,7 +35,9 @@ def apply_to_rows(
     if table.n_rows == 0:
         raise InputError("The table has no rows.")
     matched = _matched(encoding, table, model)
-    return _stacked(table.each(partial(_apply, function, matched, table.named, strict)), table.n_rows)
+    return _stacked(
+        table.each(partial(_apply, function, matched, table.named, strict)), table.n_rows
+    )
 
 
 def _stacked(pieces: Iterator[Floats], n_rows: int) -> Floats:
@@ -68,7 +70,11 @@ def _matched(encoding: Encoding, table: Table, model: str) -> Encoding:
 
 
 def _apply(
-    function: Callable[[Any], Floats], encoding: Encoding, allow_missing: bool, strict: bool, part: Part
+    function: Callable[[Any], Floats],
+    encoding: Encoding,
+    allow_missing: bool,
+    strict: bool,
+    part: Part,
 ) -> Floats:
     for term in encoding.terms:
         if strict and term.levels is not None:

@@ -29,13 +29,13 @@ class Batches:
     def of(cls, data: Dataset) -> "Batches":
         return cls(data.layout.encoding, data.layout.response, data.notes, data.input_columns)
 
-    def followed_by(self, X: Any, y: Any, weights: Any, model: str) -> Dataset:
+    def followed_by(self, X: Any, y: Any, weights: Any, model: str, labels: Any = None) -> Dataset:
         """The new batch's rows, with notes that count all batches.
 
         Its categories and classes are those of all batches, so new ones may renumber the others.
         """
-        check_same_index(X, y, "y")
-        check_same_index(X, weights, "sample_weight")
+        for role, vector in {"y": y, "sample_weight": weights, **(labels or {})}.items():
+            check_same_index(X, vector, role)
         table, terms = as_table(X, accept_sparse=True), self.encoding.terms
         if self.encoding.named != table.named:
             kinds = "a table with named columns" if self.encoding.named else "an array"
@@ -43,7 +43,7 @@ class Batches:
         if not table.named:
             self.encoding.check_width(len(table.kinds), model)
         names = tuple(find_column(term.column, table.kinds) for term in terms)
-        data = prepare(replace(table, choice=Choice(names)), y, weights)
+        data = prepare(replace(table, choice=Choice(names)), y, weights, labels=labels)
         joint = tuple(map(_joint_term, terms, data.layout.encoding.terms))
         response = data.layout.response
         if response and self.response:

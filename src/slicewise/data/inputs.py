@@ -26,6 +26,8 @@ from slicewise.data.table import (
 )
 from slicewise.errors import InputError
 
+_PANDAS_COLUMNS = (pd.Series, pd.Categorical, pd.Index)
+
 
 def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
     """View any supported input as a table, without copying or changing it."""
@@ -100,7 +102,7 @@ def as_column(values: Any) -> Column:
 
 def _typed(values: Any) -> Column | pd.Series:
     """The same, but text that is not yet in categories stays a series."""
-    if not isinstance(values, pd.Series | pd.Categorical | pd.Index):
+    if type(values) is not np.ndarray and not isinstance(values, _PANDAS_COLUMNS):
         series = nw.from_native(values, pass_through=True, allow_series=True)
         if isinstance(series, nw.Series):
             is_plain = series.dtype.is_float() or series.dtype.is_integer()
@@ -112,7 +114,7 @@ def _typed(values: Any) -> Column | pd.Series:
     if isinstance(dtype, pd.CategoricalDtype):
         return pd.Categorical(values)
     if isinstance(dtype, np.dtype) and dtype.kind in "fiubM":
-        return np.asarray(values)
+        return values if isinstance(values, np.ndarray) else values.to_numpy()
     return _converted(pd.Series(values))
 
 
@@ -192,18 +194,26 @@ def _as_array(values: Any) -> Any:
 
 def column_names(frame: pd.DataFrame) -> list[str]:
     """A frame's column labels as text, which must all differ."""
-    names = [str(name) for name in frame.columns]
+    names = [str(name) for name in frame.columns.tolist()]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is called {listing(repeated)}. Rename them.")
     return names
 
 
 def _pandas_table(frame: pd.DataFrame) -> Table:
-    names = column_names(frame)
-    columns = {name: own for name, (_, own) in zip(names, frame.items(), strict=True)}
+    columns = dict(zip(column_names(frame), _each_column(frame), strict=True))
     namer = partial(_name_row, frame.index, frame.attrs.get("source"))
     table = _columns_table(columns, len(frame), row_namer=namer)
     return replace(table, notes=tuple(frame.attrs.get("notes", ())))
+
+
+def _each_column(frame: pd.DataFrame) -> list[Any]:
+    if len(frame) >= frame.shape[1]:
+        return [series for _, series in frame.items()]
+    # Making a series costs as much as copying thousands of values, so these are taken at once.
+    is_float = (frame.dtypes == np.float64).to_numpy()
+    floats, others = iter(frame.loc[:, is_float].to_numpy().T), frame.loc[:, ~is_float].items()
+    return [next(floats) if own else next(others)[1] for own in is_float]
 
 
 def _name_row(index: pd.Index, source: str | None, position: int) -> str:

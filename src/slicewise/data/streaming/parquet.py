@@ -183,14 +183,14 @@ def _coded_text(source: ParquetSource) -> list[str]:
     """The text columns that are so small that they must be stored as codes, and are read so."""
     footer = _footer(source)
     groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
-    schema = pq.ParquetFile(source.path, metadata=footer).schema_arrow
-    text = {field.name for field in schema if is_plain_text(field.type)}
-    return [
-        name
+    small = {
+        footer.schema.column(j).path
         for j in range(footer.num_columns)
-        if (name := footer.schema.column(j).path) in text
+        if footer.schema.column(j).physical_type == "BYTE_ARRAY"
         and sum(group.column(j).total_uncompressed_size for group in groups) < 2 * footer.num_rows
-    ]
+    }
+    schema = pq.ParquetFile(source.path, metadata=footer).schema_arrow if small else ()
+    return [field.name for field in schema if field.name in small and is_plain_text(field.type)]
 
 
 def _stamp(path: Path) -> tuple[int, int]:
