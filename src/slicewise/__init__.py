@@ -20,6 +20,8 @@ _PUBLIC = {
         "DirectionalRegression",
         "PHD",
         "SparseSIR",
+        "PartialSIR",
+        "predictor_test",
         "IndexRegressor",
     ],
     "dependence": ["CanonicalCorrelation", "independence_test"],

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Floats, Ints
 from slicewise.errors import LimitError
 from slicewise.reduce.design import INDEPENDENT, Design, quadratic_moments, weighted_chi2_pvalue
 from slicewise.reduce.sliced import Sliced
@@ -40,24 +40,29 @@ def first_accepted(pvalues: Floats) -> int:
     return int(np.append(pvalues > LEVEL, True).argmax())
 
 
-def sir_dimension_test(sliced: Sliced, spectrum: Spectrum, design: Design) -> DimensionTest:
+def sir_dimension_test(
+    sliced: Sliced, spectrum: Spectrum, design: Design, strata: Ints | None = None
+) -> DimensionTest:
+    """`strata` gives each slice's level, if the predictors were centred within levels."""
     rank, n_slices = sliced.whitening.rank, len(sliced.slices)
-    dimensions = np.arange(min(rank, n_slices - 1, MOST_TESTED))
+    fixed = np.ones((n_slices, 1)) if strata is None else np.eye(strata.max() + 1)[strata]
+    free = n_slices - fixed.shape[1]
+    dimensions = np.arange(min(rank, free, MOST_TESTED))
     statistics = sliced.total * np.cumsum(spectrum.values[::-1])[::-1][dimensions]
     leading = spectrum.vectors[:, : len(dimensions)]
-    frame = _slice_frame(sliced, leading)
+    frame = _slice_frame(sliced, fixed, leading)
 
     plain = np.array(list(_pooled_moments(sliced, sliced.moments, leading, frame)))
     moments, noise = plain, plain[:, 0]
     if sliced.clusters is not None:
-        *pairs, noise = np.array(list(_cluster_moments(sliced, spectrum, frame))).T
+        *pairs, noise = np.array(list(_cluster_moments(sliced, spectrum, frame, fixed.shape[1]))).T
         moments = np.column_stack(pairs)
     elif sliced.noise is not None:
         moments = np.array(list(_pooled_moments(sliced, sliced.noise, leading, frame)))
         noise = moments[:, 0]
     pvalues = np.array(list(map(weighted_chi2_pvalue, statistics, *moments.T)))
 
-    degrees = (rank - dimensions) * (n_slices - dimensions - 1)
+    degrees = (rank - dimensions) * (free - dimensions)
     classical = special.chdtrc(degrees, statistics) if design == INDEPENDENT else np.nan
     columns = {"dimension": dimensions, "statistic": statistics, "pvalue": pvalues}
     table = pd.DataFrame({**columns, "li_df": degrees, "li_pvalue": classical})
@@ -66,9 +71,9 @@ def sir_dimension_test(sliced: Sliced, spectrum: Spectrum, design: Design) -> Di
     return DimensionTest(table, found, noise[last] / plain[last, 0] if plain[last, 0] > 0 else 1.0)
 
 
-def _slice_frame(sliced: Sliced, leading: Floats) -> Floats:
-    """Orthonormal columns over the slices: the constant, then each direction's slice means."""
-    columns = np.column_stack([np.ones(len(sliced.slices)), sliced.means @ leading[:, :-1]])
+def _slice_frame(sliced: Sliced, fixed: Floats, leading: Floats) -> Floats:
+    """Orthonormal columns over the slices: the `fixed` ones, then each direction's slice means."""
+    columns = np.column_stack([fixed, sliced.means @ leading[:, :-1]])
     return np.linalg.qr(np.sqrt(sliced.shares)[:, None] * columns)[0]
 
 
@@ -82,10 +87,11 @@ def _pooled_moments(
     members = [frame[pools == pool] for pool in range(len(counts))]
     overlap = np.array([rows.T @ rows for rows in members])
 
-    for m, (traces, products) in enumerate(_trailing_traces(sliced, noise, leading)):
-        leverage = np.sum(frame[:, : m + 1] ** 2, axis=1)
+    n_fixed = frame.shape[1] - leading.shape[1] + 1
+    for used, (traces, products) in enumerate(_trailing_traces(sliced, noise, leading), n_fixed):
+        leverage = np.sum(frame[:, :used] ** 2, axis=1)
         squares = np.diag(products)[pools]
-        shared = overlap[:, : m + 1, : m + 1].reshape(len(counts), -1)
+        shared = overlap[:, :used, :used].reshape(len(counts), -1)
         total = np.vdot(shared @ shared.T, products) + (1 - 2 * leverage) @ squares
         # A row's product with itself belongs to the mean, not to the variance.
         own = (traces**2 / sizes)[pools] + squares * (1 / slice_sizes - 1 / sizes[pools])
@@ -113,7 +119,7 @@ def _trailing_traces(
 
 
 def _cluster_moments(
-    sliced: Sliced, spectrum: Spectrum, frame: Floats
+    sliced: Sliced, spectrum: Spectrum, frame: Floats, n_fixed: int
 ) -> Iterator[tuple[float, float, float]]:
     """The same moments from whole clusters, and the mean with any signal taken out."""
     assert sliced.clusters is not None
@@ -130,7 +136,8 @@ def _cluster_moments(
     scores[cluster, keys % len(frame)] = centred @ spectrum.directions().T
     scores /= np.sqrt(sliced.counts)[:, None]
     shares = np.bincount(cluster, sums[:, 0]) / sliced.total
-    for m, column in enumerate(frame.T):
+    scores -= frame[:, : n_fixed - 1] @ (frame[:, : n_fixed - 1].T @ scores)
+    for m, column in enumerate(frame.T[n_fixed - 1 :]):
         scores -= column[:, None] * (column @ scores)[:, None, :]
         units = scores[:, :, m:].reshape(len(scores), -1)
         residual = units - np.outer(shares, units.sum(axis=0))

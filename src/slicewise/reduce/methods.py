@@ -4,6 +4,7 @@ from typing import Any
 
 from slicewise.errors import check_choice
 from slicewise.reduce.family.second_order import PHD, SAVE, SIRII, DirectionalRegression
+from slicewise.reduce.family.second_order import PHD, SAVE, SIRII, DirectionalRegression
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.sir import SIR
@@ -11,6 +12,10 @@ from slicewise.reduce.sparse_sir import SparseSIR
 
 REDUCERS: dict[str, Any] = {
     "sir": SIR,
+    "save": SAVE,
+    "sir2": SIRII,
+    "dr": DirectionalRegression,
+    "phd": PHD,
     "save": SAVE,
     "sir2": SIRII,
     "dr": DirectionalRegression,

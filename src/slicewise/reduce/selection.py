@@ -63,7 +63,7 @@ def select_columns(
     design = Sampling(roots, weights is not None and not sampling, codes)
     labels = slices_of(order, n_slices, classes).of(y)
     with single_threaded_blas():
-        search = Stepwise(_slice_functions(labels, roots, not classes), not classes, design)
+        search = Stepwise(slice_functions(labels, roots, not classes), not classes, design)
         _search(Columns(x, roots), search, level / x.shape[1] / (1 + symmetric), symmetric)
     return np.array(sorted(key for key in search.vectors if key >= 0), np.intp)
 
@@ -173,7 +173,7 @@ def _chunks(x: Floats) -> list[tuple[slice, slice]]:
     return [piece[::-1] for piece in pieces] if by_column else pieces
 
 
-def _slice_functions(labels: Ints, roots: Floats, ordered: bool) -> Floats:
+def slice_functions(labels: Ints, roots: Floats, ordered: bool) -> Floats:
     """An orthonormal basis of the centred functions of the slice; if ordered, smooth ones first."""
     counts = np.bincount(labels, roots**2)
     ranks = 2 * (np.cumsum(counts) - counts / 2) / counts.sum() - 1

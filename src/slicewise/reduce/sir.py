@@ -11,18 +11,18 @@ from slicewise.arrays import Floats
 from slicewise.errors import InputError, check_count
 from slicewise.reduce import matrix, split
 from slicewise.reduce.dimension import sir_dimension_test
+from slicewise.reduce.family.incremental import Incremental
 from slicewise.reduce.influence import influence_variances
 from slicewise.reduce.intervals import Uncertainty, sir_uncertainty, small_sample_factor
 from slicewise.reduce.kernels import sir_kernel
 from slicewise.reduce.problem import Problem
-from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.sliced import Sliced, summarise_slices
 from slicewise.reduce.slicing import slice_response
 from slicewise.reduce.spectrum import Spectrum, decompose, slice_trend
 from slicewise.summaries.sampling import seed_from
 
 
-class SIR(Reducer):
+class SIR(Incremental):
     """Sliced inverse regression: the combinations of columns that drive a response.
 
     The rows are cut into slices by the response. The directions are those along which the slices'

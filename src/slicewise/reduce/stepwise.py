@@ -58,7 +58,7 @@ class Fit:
         unexplained = self.residuals.T @ self.residuals
         prior = _SMOOTH_PRIOR * self.ordered / 2.0 ** np.arange(len(unexplained))
         axes = np.linalg.eigh(unexplained - np.diag(prior / self.sampling.n_rows))[1]
-        return self.residuals @ (axes @ _inverse_root(axes.T @ unexplained @ axes))
+        return self.residuals @ (axes @ ordered_whitener(axes.T @ unexplained @ axes))
 
     @property
     def degrees(self) -> Ints:
@@ -80,7 +80,7 @@ class Fit:
         terms, sampling = candidate[:, None] * variates, self.sampling
         units = sampling.units(terms)
         degrees = self.degrees
-        statistics = np.cumsum((terms.sum(axis=0) @ _inverse_root(units.T @ units)) ** 2)
+        statistics = np.cumsum((terms.sum(axis=0) @ ordered_whitener(units.T @ units)) ** 2)
         spare = sampling.n_units * (1 - (self.size + 1) / sampling.n_rows) - degrees
         shares = np.minimum(statistics[degrees - 1] / sampling.n_units, 1)
         tails = special.betaincc(degrees / 2, np.maximum(spare, 1) / 2, shares)
@@ -159,7 +159,7 @@ def squared_lengths(vectors: Floats) -> Floats:
     return np.einsum("ij,ij->j", vectors, vectors)
 
 
-def _inverse_root(scatter: Floats) -> Floats:
+def ordered_whitener(scatter: Floats) -> Floats:
     """An upper triangle that whitens columns in their order, even if some are all but zero."""
     ridge = 1e-12 * np.trace(scatter) + np.finfo(float).tiny
     return np.linalg.inv(np.linalg.cholesky(scatter + ridge * np.eye(len(scatter)))).T

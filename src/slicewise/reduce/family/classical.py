@@ -13,17 +13,23 @@ from slicewise.reduce.design import weighted_chi2_pvalue
 from slicewise.reduce.family.conditioning import pair_products
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.spectrum import Spectrum
-
-# The general tests form a covariance of all pairs of columns, at about this many operations.
-_MOST_WORK = 2e8
+from slicewise.summaries.moments import Moments
 
 
-def save_tests(sliced: Sliced, spectrum: Spectrum, rows: Block | None) -> pd.DataFrame:
-    """Shao, Cook and Weisberg's (2007) marginal tests. The general one needs all the `rows`."""
+def save_tests(
+    sliced: Sliced, spectrum: Spectrum, rows: Block | None, ddof: int = 1
+) -> pd.DataFrame:
+    """Shao, Cook and Weisberg's (2007) marginal tests.
+
+    The general one needs all the `rows`, and divides a covariance by their number less `ddof`.
+    """
     departures = spectrum.vectors.T @ sliced.covariances @ spectrum.vectors
     departures -= np.eye(len(spectrum.values))
     statistics = sliced.total / 2 * _trailing_sums(np.tensordot(sliced.shares, departures**2, 1))
-    return _table(statistics, len(sliced.slices) - 1, spectrum, rows, None)
+    covariance = (
+        None if rows is None else _pair_covariance(spectrum, rows, np.ones(len(rows)), ddof)
+    )
+    return _table(statistics, len(sliced.slices) - 1, covariance)
 
 
 def phd_tests(
@@ -33,21 +39,22 @@ def phd_tests(
     variance = variance * total / (total - 1) or np.inf
     statistics = total / (2 * variance) * _trailing_sums(np.diag(spectrum.values**2))
     if rows is None:
-        return _table(statistics, 1, spectrum, None, None)
+        return _table(statistics, 1, None)
     residuals = rows.y - (rows.x - spectrum.whitening.mean) @ slopes
     residuals = (residuals - np.average(residuals, weights=rows.weights)) / np.sqrt(variance)
-    return _table(statistics, 1, spectrum, rows, residuals)
+    return _table(statistics, 1, _pair_covariance(spectrum, rows, residuals, 0))
 
 
-def _table(
-    statistics: Floats, copies: int, spectrum: Spectrum, rows: Block | None, factors: Floats | None
-) -> pd.DataFrame:
+def _table(statistics: Floats, copies: int, covariance: Floats | None) -> pd.DataFrame:
     rank = len(statistics)
     left = np.arange(rank, 0, -1)
     degrees = copies * left * (left + 1) // 2
     general = np.full(rank, np.nan)
-    if rows is not None and len(rows) * (rank**2 / 2) ** 2 <= _MOST_WORK:
-        general = _general_pvalues(statistics, copies, spectrum, rows, factors)
+    if covariance is not None:
+        starts = np.triu_indices(rank)[0].searchsorted(np.arange(rank))
+        means = copies * _trailing_sums(np.diag(np.diag(covariance)))[starts]
+        squares = copies * _trailing_sums(covariance**2)[starts]
+        general = np.array(list(map(weighted_chi2_pvalue, statistics, means, squares)))
     return pd.DataFrame(
         {
             "dimension": np.arange(rank),
@@ -59,21 +66,12 @@ def _table(
     )
 
 
-def _general_pvalues(
-    statistics: Floats, copies: int, spectrum: Spectrum, rows: Block, factors: Floats | None
-) -> Floats:
+def _pair_covariance(spectrum: Spectrum, rows: Block, factors: Floats, ddof: int) -> Floats:
+    """Half the covariance of factor·(uu′ − I), for the rows' scores u."""
     scores = (rows.x - spectrum.whitening.mean) @ spectrum.directions().T
-    first, second = np.triu_indices(len(statistics))
-    terms = pair_products(scores) - (first == second)
-    terms = terms if factors is None else terms * factors[:, None]
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-    terms -= np.average(terms, axis=0, weights=weights)
-    divisor = weights.sum() - (factors is None)  # As in dr, which differs between the two.
-    covariance = (terms.T * weights) @ terms / (2 * divisor)
-    starts = first.searchsorted(np.arange(len(statistics)))
-    means = copies * _trailing_sums(np.diag(np.diag(covariance)))[starts]
-    squares = copies * _trailing_sums(covariance**2)[starts]
-    return np.array(list(map(weighted_chi2_pvalue, statistics, means, squares)))
+    terms = (pair_products(scores) - np.equal(*np.triu_indices(scores.shape[1]))) * factors[:, None]
+    moments = Moments.of(terms, weights=rows.weights)
+    return moments.scatter / (2 * (moments.total - ddof))
 
 
 def _trailing_sums(matrix: Floats) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 
 from slicewise.arrays import Floats, Ints
 from slicewise.reduce.design import CLUSTER, quadratic_moments, weighted_chi2_pvalue
-from slicewise.reduce.regression.rows import Rows, complement, orthonormal
+from slicewise.reduce.rows import Rows, complement, orthonormal
 from slicewise.summaries.moments import group_sums
 
 # Indices are squeezed into the unit ball; this many standard deviations go to 0.7.

@@ -28,7 +28,7 @@ from slicewise.reduce.family.conditioning import (
     squared_sum_test,
 )
 from slicewise.reduce.kernels import hessian_kernel
-from slicewise.reduce.regression.rows import Rows
+from slicewise.reduce.rows import Rows
 from slicewise.reduce.slicing import Slices
 
 MOST_DIMENSIONS = 6
@@ -151,14 +151,20 @@ def affordable_rows(slices: Slices | None) -> int:
 
 
 def remainder_test(
-    block: Block, design: Design, slices: Slices | None, means: Means, seed: int, at_least: int = 0
+    block: Block,
+    design: Design,
+    slices: Slices | None,
+    means: Means,
+    seed: int,
+    at_least: int = 0,
+    most: int = MOST_DIMENSIONS,
 ) -> RemainderTest:
     """Test each dimension until one is not rejected, and in any case those up to `at_least`."""
     with single_threaded_blas():
         rows, to_columns = _tested_rows(block, design, slices, means, seed)
         fit = _unconditioned(rows, slices)
         fits, results = [], []
-        for dimension in range(min(rows.z.shape[1], MOST_DIMENSIONS)):
+        for dimension in range(min(rows.z.shape[1], most)):
             remainder = Remainder(fit, means)
             fits.append(fit)
             results.append((dimension, *remainder.test()))

@@ -40,6 +40,8 @@ from slicewise.summaries.order import order_statistics
 from slicewise.summaries.sampling import sample, seed_from
 
 _CELLS_PER_CHUNK = 2**16
+# Rows × columns⁴: the classical general tests form a covariance of all pairs of columns.
+_MOST_GENERAL_WORK = 1e9
 
 _PARAMETERS = """
     Parameters
@@ -118,7 +120,8 @@ class SecondOrder(Reducer):
                 remark = f"The dimension was tested on a sample of {counted(len(rows), 'row')}."
                 self.data_notes_ = self.data_notes_.remarking(remark)
             if classical and self.inference and problem.design == INDEPENDENT:
-                self.classical_test_ = classical(rows if data.n_rows <= size else None)
+                affordable = data.n_rows <= min(size, _MOST_GENERAL_WORK / len(values) ** 4)
+                self.classical_test_ = classical(rows if affordable else None)
         components = spectrum.directions(self._count(values, len(values), significant))
         self._keep(problem, whitening, components, values, table, significant)
         self.n_leading_ = len(components)  # Noise has a large share of these eigenvalues.
@@ -151,15 +154,13 @@ class SlicedSecondOrder(SecondOrder):
         check_count("n_slices", self.n_slices, least=2)
         problem.check_long()
         slices = slice_response(problem.data, self.n_slices)
-        sliced = summarise_slices(problem.data, replace(slices, pools=np.arange(len(slices))))
+        sliced = summarise_slices(problem.data, unpooled(slices))
         sliced.check_enough_rows()
         spectrum = decompose(type(self).kernel(sliced), sliced.whitening, slice_trend(sliced))
         self.n_slices_, self.slice_sizes_ = len(slices), sliced.counts
         self.cuts_ = slices.cuts if slices.ordered else None
-        classical = type(self).classical
-        self._conclude(
-            problem, spectrum, slices, classical and partial(classical, sliced, spectrum)
-        )
+        tests = type(self).classical
+        self._conclude(problem, spectrum, slices, tests and partial(tests, sliced, spectrum))
 
 
 class SAVE(SlicedSecondOrder):
@@ -240,6 +241,11 @@ class PHD(SecondOrder):
         spectrum = decompose(kernel, whitening, trend / np.sqrt(covariance[-1, -1]))
         tests = partial(phd_tests, spectrum, joint.total, variance / joint.total, slopes)
         self._conclude(problem, spectrum, None, tests)
+
+
+def unpooled(slices: Slices) -> Slices:
+    """The same slices, each with a covariance of its own."""
+    return replace(slices, pools=np.arange(len(slices)))
 
 
 def _joint_moments(block: Block) -> Moments:

@@ -9,7 +9,7 @@ import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.reduce.regression.refinement import IndexFit
-from slicewise.reduce.regression.rows import Rows
+from slicewise.reduce.rows import Rows
 from slicewise.summaries.order import SortedValues
 
 _KNEE = 0.6  # In mean absolute deviations from the median.

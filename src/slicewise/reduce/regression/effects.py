@@ -9,7 +9,7 @@ from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block
 from slicewise.reduce.regression.recipe import Fitted
 from slicewise.reduce.regression.refinement import IndexFit
-from slicewise.reduce.regression.rows import thinned
+from slicewise.reduce.rows import thinned
 
 # Each 0/1 column takes a pass of its own; together they get about this many rows.
 _SWITCHED_ROWS, _FEWEST_ROWS = 200_000, 5_000

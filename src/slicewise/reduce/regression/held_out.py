@@ -8,7 +8,7 @@ from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.errors import InputError
 from slicewise.reduce.regression.recipe import Recipe, narrowed
-from slicewise.reduce.regression.rows import thinned
+from slicewise.reduce.rows import thinned
 from slicewise.summaries.order import SortedValues
 
 FEWEST_ROWS = 20

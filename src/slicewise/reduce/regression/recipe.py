@@ -14,9 +14,9 @@ from slicewise.reduce.link import Link
 from slicewise.reduce.predictor import Response
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer
-from slicewise.reduce.regression.rows import Rows, thinned
 from slicewise.reduce.regression.search import MOST_DIRECTIONS, Found, find_directions
 from slicewise.reduce.regression.smoothing import WIDTHS, fit_link
+from slicewise.reduce.rows import Rows, thinned
 from slicewise.reduce.selection import dense_columns, select_columns
 
 _SPREAD_ROWS = 20_000

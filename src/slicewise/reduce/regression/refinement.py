@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from slicewise.arrays import Floats
-from slicewise.reduce.regression.rows import Rows, complement, orthonormal
 from slicewise.reduce.regression.smoothing import (
     WIDTHS,
     Smooth,
@@ -17,6 +16,7 @@ from slicewise.reduce.regression.smoothing import (
     regularised,
     weighted_gram,
 )
+from slicewise.reduce.rows import Rows, complement, orthonormal
 from slicewise.reduce.spectrum import signs
 
 _HALVINGS = 5

@@ -20,8 +20,8 @@ from slicewise.reduce.reducer import PLOTTED_ROWS, IndexModel, Preview, Reducer
 from slicewise.reduce.regression.assessment import assess
 from slicewise.reduce.regression.held_out import hold_out
 from slicewise.reduce.regression.recipe import Fitted, Recipe, narrowed
-from slicewise.reduce.regression.rows import thinned
 from slicewise.reduce.regression.search import MOST_DIRECTIONS
+from slicewise.reduce.rows import thinned
 from slicewise.reduce.selection import column_spread
 from slicewise.reduce.sir import SIR
 from slicewise.reduce.slicing import check_varies

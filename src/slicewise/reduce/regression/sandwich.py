@@ -4,7 +4,7 @@ import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.reduce.regression.refinement import IndexFit
-from slicewise.reduce.regression.rows import Rows
+from slicewise.reduce.rows import Rows
 
 
 def parameter_variances(*parts: tuple[IndexFit, Floats]) -> Floats:

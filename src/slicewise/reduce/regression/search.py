@@ -10,8 +10,8 @@ from slicewise.arrays import Floats
 from slicewise.reduce.kernels import directional_kernel, sir_kernel
 from slicewise.reduce.regression.compression import Compression, is_swayed
 from slicewise.reduce.regression.refinement import IndexFit, descend, refine
-from slicewise.reduce.regression.rows import Rows, complement, thinned
 from slicewise.reduce.regression.smoothing import TRIAL_WIDTH, WIDTHS
+from slicewise.reduce.rows import Rows, complement, thinned
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import slice_values
 from slicewise.reduce.whitening import Whitening

@@ -7,7 +7,7 @@ import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.reduce.link import Bumps, Link
-from slicewise.reduce.regression.rows import Rows
+from slicewise.reduce.rows import Rows
 
 WIDTHS = (0.35, 0.7, 1.4, 2.8)
 # The width at which candidate directions are compared, before any is tuned.

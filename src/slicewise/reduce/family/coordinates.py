@@ -1,0 +1,127 @@
+"""Tests that a response is independent of some predictors, given all the others."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from slicewise.arrays import Floats
+from slicewise.reduce.design import weighted_chi2_pvalue
+from slicewise.reduce.family.classical import save_tests
+from slicewise.reduce.family.conditioning import (
+    ChiSquare,
+    Polynomials,
+    Span,
+    leverages,
+    pair_products,
+    restored,
+    slice_indicators,
+    softened,
+    squared_sum_test,
+)
+from slicewise.reduce.family.second_order import unpooled
+from slicewise.reduce.rows import Rows, complement
+from slicewise.reduce.selection import slice_functions
+from slicewise.reduce.sliced import sliced_rows
+from slicewise.reduce.slicing import Slices
+from slicewise.reduce.spectrum import Spectrum
+from slicewise.reduce.stepwise import ordered_whitener
+
+# Larger groups have too many pairs for a test of their spread to have power.
+_MOST_SPREAD_COLUMNS = 10
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """Rows and their slices. `indices` span what drives the response, in whitened units.
+
+    Each test takes orthonormal `axes`: the parts of the tested columns that the others leave.
+    """
+
+    rows: Rows
+    slices: Slices
+    indices: Floats
+
+    def conditional(self, axes: Floats) -> dict[str, float]:
+        """With the other columns held fixed, and smooth functions of their indices too."""
+        rows, others = self.rows, complement(axes)
+        vectors = others @ np.linalg.svd(others.T @ self.indices, full_matrices=False)[0]
+        scores = rows.z @ axes
+
+        def beside(values: Floats) -> Floats:
+            return values - rows.z @ (others @ (others.T @ self._slopes(values)))
+
+        span = Span.of(beside(Polynomials(rows.z @ vectors, rows.total).values), rows.weights)
+        leverage = self._leverage - leverages(scores, rows) / rows.total
+        residuals = span.residuals(beside(self._functions))
+        residuals = residuals @ ordered_whitener((residuals.T * rows.weights) @ residuals)
+        if self.slices.ordered:  # Most links show in smooth functions of the response.
+            residuals /= np.sqrt(np.arange(1, residuals.shape[1] + 1))
+        full = restored(residuals, leverage + leverages(span.basis, rows))
+
+        def test(features: Floats) -> ChiSquare:
+            sums = (residuals.T * rows.weights) @ features
+            terms = (full[:, :, None] * features[:, None, :]).reshape(len(features), -1)
+            return squared_sum_test(float(np.vdot(sums, sums)), terms, rows)
+
+        scores = span.residuals(scores)
+        trend, spread = test(scores), np.nan
+        if scores.shape[1] <= _MOST_SPREAD_COLUMNS:
+            spread = test(span.residuals(beside(pair_products(softened(scores, rows))))).pvalue
+        both = trend.pvalue if np.isnan(spread) else min(2 * trend.pvalue, 2 * spread, 1.0)
+        return trend._asdict() | {
+            "pvalue": both,
+            "trend_pvalue": trend.pvalue,
+            "spread_pvalue": spread,
+        }
+
+    def sir(self, axes: Floats) -> dict[str, float]:
+        """Cook's (2004) marginal coordinate test, under general and constrained conditions."""
+        rows, count = self.rows, axes.shape[1]
+        slopes = self._slopes(self._indicators)
+        statistic = rows.total * np.sum((axes.T @ slopes) ** 2)
+        weights = np.ones(len(self.slices) - 1)
+        values = np.linalg.svdvals(slopes)[: len(weights)] ** 2
+        weights[: len(values)] -= values
+
+        residuals = self._indicators - rows.mean(self._indicators) - rows.z @ slopes
+        terms = (residuals[:, :, None] * (rows.z @ axes)[:, None, :]).reshape(len(residuals), -1)
+        terms -= rows.mean(terms)
+        covariance = (terms.T * rows.weights) @ terms / rows.total
+        return {
+            "statistic": statistic,
+            "pvalue": weighted_chi2_pvalue(statistic, np.trace(covariance), np.sum(covariance**2)),
+            "normal_pvalue": weighted_chi2_pvalue(
+                statistic, count * weights.sum(), count * weights @ weights
+            ),
+        }
+
+    def save(self, axes: Floats) -> dict[str, float]:
+        """Shao, Cook and Weisberg's (2007) test: SAVE's test of no direction, among the axes."""
+        block = replace(self.rows.block, x=self.rows.z @ axes)
+        sliced = sliced_rows(block, unpooled(self.slices))
+        plain = Spectrum(np.ones(axes.shape[1]), np.eye(axes.shape[1]), sliced.whitening)
+        test = save_tests(sliced, plain, block, ddof=0).iloc[0]
+        pvalues = {"pvalue": test["general_pvalue"], "normal_pvalue": test["normal_pvalue"]}
+        return {"statistic": test["statistic"], "df": test["df"], **pvalues}
+
+    def _slopes(self, values: Floats) -> Floats:
+        return self._weighted.T @ values
+
+    @cached_property
+    def _weighted(self) -> Floats:
+        return self.rows.z * (self.rows.weights / self.rows.total)[:, None]
+
+    @cached_property
+    def _leverage(self) -> Floats:
+        return leverages(self.rows.z, self.rows) / self.rows.total
+
+    @cached_property
+    def _functions(self) -> Floats:
+        roots, labels = np.sqrt(self.rows.weights), self.slices.of(self.rows.y)
+        return slice_functions(labels, roots, self.slices.ordered) / roots[:, None]
+
+    @cached_property
+    def _indicators(self) -> Floats:
+        indicators = slice_indicators(self.slices.of(self.rows.y))
+        return indicators / np.sqrt(self.rows.mean(indicators))
