@@ -1,15 +1,19 @@
 import json
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
 import slicewise
+from slicewise.cli.demo import NAMES
 from slicewise.findings import Exhibit, Findings, format_value, printable
 from slicewise.report import to_json
+from slicewise.report.plots import charts
 
 
 @pytest.mark.parametrize(
@@ -102,3 +106,18 @@ def test_json_is_strict_and_leaves_out_what_is_not_exported():
         not_exported = ("rows",)
 
     assert to_json(Result(np.nan, [1])) == '{"value": null}'
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_notebook_shows_a_result_as_its_summary_and_plots_each_chart(name):
+    result = import_module(f"slicewise.cli.demos.{name}").fit()
+    findings = result.summary()
+    shown = result._repr_mimebundle_(include=None, exclude=None)
+    assert shown == {"text/plain": str(findings), "text/html": findings._repr_html_()}
+    assert result.call_.startswith("slicewise.")
+    for chart in charts(result):
+        assert slicewise.plot(result, chart.title, Figure().subplots()).has_data()
+
+
+def test_a_notebook_shows_an_unfitted_model_as_its_parameters():
+    assert slicewise.SIR(n_slices=4)._repr_mimebundle_()["text/plain"] == "SIR(n_slices=4)"

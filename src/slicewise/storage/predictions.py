@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Floats
 from slicewise.data.names import counted, find_column, find_columns
-from slicewise.data.table import Table
+from slicewise.data.table import Part, Table, kind_of
 from slicewise.errors import InputError
 from slicewise.findings import Displayed, Exhibit, Findings, format_value
 from slicewise.storage.saved import SavedModel
@@ -93,7 +94,7 @@ def predict_rows(
         kind=model.kind,
         target=getattr(model, "response_name_", None),
         n_rows=table.n_rows - empty,
-        labels=table.to_frame(names) if names else pd.DataFrame({"row": range(1, len(first) + 1)}),
+        labels=pd.concat(table.each(partial(_labels, names)), ignore_index=True),
         notes=tuple(notes),
         level=level,
         accuracy=_accuracy(**values) if "observed" in values else None,
@@ -138,6 +139,20 @@ def _accuracy(
         coverage = float(np.mean(((lower <= observed) & (observed <= upper))[both]))
     r2 = float(1 - mean_square / variance) if variance else np.nan
     return Accuracy(len(errors), r2, mean_square**0.5, float(errors.mean()), coverage)
+
+
+def _labels(names: Sequence[str], part: Part) -> pd.DataFrame:
+    if not names:
+        return pd.DataFrame({"row": part.offset + 1 + np.arange(part.n_rows)})
+    # As plain text, since uniting the parts' categories would cost more than the predictions.
+    return pd.DataFrame(
+        {
+            name: column.categories.array.take(column.codes, allow_fill=True)
+            if kind_of(column) == "text"
+            else column
+            for name, column in part.read(names).items()
+        }
+    )
 
 
 def _label_columns(model: SavedModel, table: Table) -> list[str]:
