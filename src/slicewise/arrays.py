@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and a product that threads can share."""
 
 from typing import Any
 
@@ -8,3 +8,13 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+
+
+def product(left: Any, right: Any) -> Floats:
+    """``left @ right``, for sums over many rows within a pass.
+
+    ``@`` stops all other threads if its result has under 500 cells. `np.dot` does not, but it
+    would copy a matrix that is not in one piece.
+    """
+    in_one_piece = all(isinstance(side, np.ndarray) and side.flags.forc for side in (left, right))
+    return np.dot(left, right) if in_one_piece else left @ right

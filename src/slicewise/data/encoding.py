@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from slicewise.arrays import Floats, Ints
+from slicewise.arrays import Floats, Ints, product
 from slicewise.data.names import listing
 from slicewise.data.table import Column, Part, as_numbers, kind_of
 from slicewise.errors import InputError
@@ -127,7 +127,7 @@ class Encoding:
         """Name the first infinite or missing cell of the part's matrix, if there is one."""
         # Column sums show any such cell, at a fraction of the cost of testing each.
         with np.errstate(invalid="ignore", over="ignore"):
-            if np.isfinite(np.ones(x.shape[0]) @ x).all():
+            if np.isfinite(product(np.ones(x.shape[0]), x)).all():
                 return
         cells = sparse.coo_array(x)
         bad = np.isinf(cells.data) if allow_missing else ~np.isfinite(cells.data)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from slicewise.arrays import Floats, Ints
+from slicewise.arrays import Floats, Ints, product
 from slicewise.errors import LimitError
 
 MAX_SUMMARY_BYTES = 2**30
@@ -88,7 +88,7 @@ class Moments:
         if (count := each.sum()) == 0:
             return
         origin = np.zeros(x.shape[1])
-        mean = each @ x / count
+        mean = product(each, x) / count
         # The spread of a few rows shows whether centring can be spared.
         head = x[:64] - mean
         share = each[:64] / max(each[:64].sum(), count * len(head) / len(x))
@@ -96,11 +96,10 @@ class Moments:
         if (mean * mean > _MAX_CANCELLATION * spread).any():
             origin = x[each.argmax()]  # A real row, so that a constant column becomes exactly 0.
             x = x - origin
-            mean = each @ x / count
+            mean = product(each, x) / count
         if weights is not None:
             x = x * np.sqrt(weights)[:, None]
-        np.matmul(x.T, x, out=self.scatters[group])
-        self.scatters[group] -= np.outer(count * mean, mean)
+        np.subtract(product(x.T, x), np.outer(count * mean, mean), out=self.scatters[group])
         self.counts[group], self.means[group] = count, origin + mean
 
 
