@@ -1,0 +1,83 @@
+"""How far a few extreme rows, meeting by chance, can move the correlations of independent rows."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from slicewise.arrays import Floats
+from slicewise.dependence.decomposition import Decomposition
+from slicewise.dependence.factors import Factors
+from slicewise.dependence.formulas import TraceMoments, trace_moments
+from slicewise.dependence.rows import LONG_TABLE, Rows
+
+# Leverages are counted in bins of a quarter of an octave, from 1 downwards.
+_BINS = 160
+_LEVERAGES = 2.0 ** (-(np.arange(_BINS) + 0.5) / 4)
+_MOST_INFLATION, _MOST_MEETINGS = 0.03, 0.02
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The leverages of the rows in each block (2 × 3 × bins).
+
+    Per bin: the number of rows, and the sums of the squares and cubes of their centred leverages.
+    A row of X and one of Y that meet add the product of their leverages to Σr².
+    """
+
+    found: Decomposition
+    bins: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, found: Decomposition) -> "Extremes":
+        return cls(found, rows.summarise(partial(_binned, found.x, found.y, found.n_rows)))
+
+    @property
+    def moments(self) -> TraceMoments:
+        return trace_moments(self.found, self.bins[:, 1:].sum(axis=2))
+
+    @property
+    def are_harmless(self) -> bool:
+        """Whether meetings that matter are rare, and the others leave the variance as it is."""
+        is_slight = np.outer(_LEVERAGES, _LEVERAGES) <= self._notable
+        added = self.bins[0, 1] @ is_slight @ self.bins[1, 1] / self.found.n_rows
+        inflation = added / trace_moments(self.found).variance
+        return inflation < _MOST_INFLATION and self.chance_of(0) < _MOST_MEETINGS
+
+    def chance_of(self, excess: float) -> float:
+        """The chance of one meeting that makes half of an `excess` in r²: a floor for p-values."""
+        is_large = np.outer(_LEVERAGES, _LEVERAGES) > max(excess / 2, self._notable)
+        return float(self.bins[0, 0] @ is_large @ self.bins[1, 0] / self.found.n_rows)
+
+    @property
+    def _notable(self) -> float:
+        """Half the r² at which a pair leaves the null band."""
+        return np.sqrt(np.prod(self.found.ranks)) / self.found.n_rows / 2
+
+
+def is_plainly_tame(rows: Rows, found: Decomposition) -> bool:
+    """Whether a glance at a long table shows that no rows are extreme, which spares a pass.
+
+    Extreme rows that the glance missed would leave its columns short of their variance.
+    """
+    if found.n_rows < LONG_TABLE:
+        return False
+    n, size = found.n_rows, len(rows.glance)
+    spreads = []
+    for factors, block in zip((found.x, found.y), rows.split(rows.glance), strict=True):
+        scores = factors.scores(block)
+        shares = np.einsum("ij,ij->j", scores, scores) * n / size
+        if np.abs(shares - 1).max() > 7 * np.sqrt(2 / size):
+            return False
+        spreads.append(n * np.einsum("ij,ij->i", scores, scores).var())
+    return bool(np.prod(spreads) / n < _MOST_INFLATION / 3 * trace_moments(found).variance)
+
+
+def _binned(first: Factors, second: Factors, n: int, x: Floats, y: Floats) -> Floats:
+    sums = []
+    for factors, block in ((first, x), (second, y)):
+        leverages = factors.leverages(block)
+        bins = (-4 * np.log2(np.clip(leverages, _LEVERAGES[-1], 1))).astype(np.intp)
+        excess = leverages - factors.shrinkage.sum() / n
+        sums.append([np.bincount(bins, w, _BINS) for w in (None, excess**2, excess**2 * excess)])
+    return np.array(sums, dtype=float)

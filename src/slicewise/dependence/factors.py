@@ -1,0 +1,146 @@
+"""Turn one block's columns into uncorrelated factors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from slicewise.arrays import Floats, Ints
+from slicewise.dependence.laws import MarchenkoPastur
+
+# A direction with a smaller share of the variance is a combination of the others.
+RANK_TOLERANCE = 1e-10
+
+
+@dataclass(frozen=True)
+class Factors:
+    """A block's factors: the scores ``((x - mean) / lengths) @ whitener`` are orthogonal.
+
+    Attributes
+    ----------
+    mean, lengths : ndarray (columns)
+        The means, and the lengths of the centred columns; infinite for a constant one.
+    whitener, structure : ndarray (columns × rank)
+        The weights of the columns in each factor, and the products of the two.
+    shrinkage : ndarray (rank)
+        The squared length of each factor: 1 without a ridge.
+    eigenvalues : ndarray or None
+        The non-zero eigenvalues of the correlation matrix, descending, if the factors are its
+        principal components.
+    redundant : ndarray of int
+        The columns that were left out as combinations of others.
+    """
+
+    mean: Floats
+    lengths: Floats
+    whitener: Floats
+    structure: Floats
+    shrinkage: Floats
+    eigenvalues: Floats | None
+    redundant: Ints
+
+    @property
+    def rank(self) -> int:
+        return len(self.shrinkage)
+
+    @property
+    def n_varying(self) -> int:
+        return int(np.isfinite(self.lengths).sum())
+
+    def scores(self, x: Floats) -> Floats:
+        return (x - self.mean) @ (self.whitener / self.lengths[:, None])
+
+    def leverages(self, x: Floats) -> Floats:
+        """The squared length of each row's scores."""
+        scores = self.scores(x)
+        return np.einsum("ij,ij->i", scores, scores)
+
+    def spectrum(self) -> Floats:
+        """The non-zero eigenvalues of the correlation matrix, descending."""
+        if self.eigenvalues is not None:
+            return self.eigenvalues
+        return np.linalg.eigvalsh(self.structure.T @ self.structure)[::-1]
+
+    def with_ridge(self, ridge: float) -> "Factors":
+        """Principal factors, each shrunk the more the less variance it has."""
+        assert self.eigenvalues is not None
+        variances = self.eigenvalues[: self.rank]
+        shrinkage = variances / (variances + ridge)
+        root = np.sqrt(shrinkage)
+        return replace(
+            self,
+            whitener=self.whitener * root,
+            structure=self.structure * root,
+            shrinkage=shrinkage,
+        )
+
+    def above_noise(self, dimensions: int) -> "Factors":
+        """The principal factors whose variance reaches the lower Marchenko–Pastur edge."""
+        assert self.eigenvalues is not None
+        edge = MarchenkoPastur(self.n_varying / dimensions).edges[0]
+        kept = int((self.eigenvalues >= edge).sum())
+        return replace(
+            self,
+            whitener=self.whitener[:, :kept],
+            structure=self.structure[:, :kept],
+            shrinkage=self.shrinkage[:kept],
+        )
+
+
+def lengths_of(squares: Floats, mean: Floats, n_rows: int) -> Floats:
+    """Column lengths from sums of squares. Variation in the last two bits counts as none."""
+    is_constant = squares <= n_rows * (4 * np.finfo(float).eps * mean) ** 2
+    return np.sqrt(np.where(is_constant, np.inf, squares))
+
+
+def triangular_factors(mean: Floats, lengths: Floats, correlations: Floats) -> Factors:
+    """Factors by Cholesky's method, which is the fastest and shows which columns are redundant."""
+    width = len(mean)
+    kept = np.arange(width)
+    root, failed = lapack.dpotrf(correlations, lower=True)
+    if failed or root.diagonal().min() ** 2 < 100 * RANK_TOLERANCE:
+        kept = _independent_columns(correlations)
+        root = lapack.dpotrf(correlations[np.ix_(kept, kept)], lower=True)[0]
+    whitener, structure = lapack.dtrtri(root, lower=True)[0].T, root
+    if len(kept) < width:
+        inverse, whitener = whitener, np.zeros((width, len(kept)))
+        whitener[kept] = inverse
+        structure = correlations @ whitener
+    redundant = np.setdiff1d(np.flatnonzero(np.isfinite(lengths)), kept, assume_unique=True)
+    return Factors(mean, lengths, whitener, structure, np.ones(len(kept)), None, redundant)
+
+
+def principal_factors(mean: Floats, lengths: Floats, correlations: Floats) -> Factors:
+    variances, directions = _leading_eigenpairs(correlations)
+    return _principal(mean, lengths, variances, directions * np.sqrt(variances))
+
+
+def principal_factors_of_rows(x: Floats) -> Factors:
+    """The same from the rows' own n × n products, for a block that is wider than it is long."""
+    mean = x[0] + (x - x[0]).mean(axis=0)
+    z = x - mean
+    lengths = lengths_of(np.einsum("ij,ij->j", z, z), mean, len(x))
+    z /= lengths
+    if x.shape[1] < len(x):
+        return principal_factors(mean, lengths, z.T @ z)
+    variances, scores = _leading_eigenpairs(z @ z.T)
+    return _principal(mean, lengths, variances, z.T @ scores)
+
+
+def _principal(mean: Floats, lengths: Floats, variances: Floats, structure: Floats) -> Factors:
+    whitener, none = structure / variances, np.empty(0, dtype=int)
+    return Factors(mean, lengths, whitener, structure, np.ones(len(variances)), variances, none)
+
+
+def _leading_eigenpairs(products: Floats) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(products)
+    kept = np.flatnonzero(values > RANK_TOLERANCE * values[-1])[::-1]
+    return values[kept], vectors[:, kept]
+
+
+def _independent_columns(correlations: Floats) -> Ints:
+    # Pivoting takes the column with most variance left; the tilt makes it prefer earlier ones.
+    tilt = np.geomspace(1, 0.3, len(correlations))
+    tilted = correlations * np.outer(tilt, tilt)
+    _, pivots, rank, _ = lapack.dpstrf(tilted, tol=RANK_TOLERANCE / 10, lower=True)
+    return np.sort(pivots[:rank] - 1)

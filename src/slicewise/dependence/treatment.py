@@ -1,0 +1,208 @@
+"""Decide what kind of rows these are, pair them at a lag, and make them ready for a test."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.arrays import Ints
+from slicewise.data.names import counted, listing
+from slicewise.dependence import panel
+from slicewise.dependence.blocks import Blocks
+from slicewise.dependence.decomposition import Decomposition
+from slicewise.dependence.evidence import Evidence, GroupedRows, OwnPast, SeriesRows
+from slicewise.dependence.filtering import Filter, shocks_of
+from slicewise.dependence.lookalikes import sorting_column, stacked_units
+from slicewise.dependence.order import shows_order
+from slicewise.dependence.rows import (
+    SAY_INDEPENDENT,
+    HeldRows,
+    Rows,
+    Untestable,
+    check_held_in_order,
+)
+from slicewise.dependence.timeline import Timeline
+from slicewise.errors import InputError
+from slicewise.findings import format_value
+
+FEWEST_PERIODS = 20
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """The `kind` of the rows with the `reason` for it, and where they lie in time and among units.
+
+    The kind is "independent", "series", "panel", "clusters" or "own past".
+    """
+
+    kind: str
+    reason: str
+    timeline: Timeline | None = None
+
+
+@dataclass(frozen=True)
+class Treated:
+    """The `rows` to test, from which `removed` dimensions are missing, and an `account` of them.
+
+    `evidence` is None for independent rows.
+    """
+
+    rows: Rows
+    account: str
+    removed: int = 0
+    evidence: Callable[[Rows, Decomposition, int], Evidence] | None = None
+
+
+def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
+    """What kind of rows these are. `rows` is the user's word on it, or "auto"."""
+    timeline, data = blocks.timeline, blocks.data
+    if rows == "independent" and not lagged:
+        return Arrangement("independent", "as asked")
+    is_dated = timeline is not None and timeline.is_regular and not timeline.repeats
+    reason = "as asked"
+    if rows == "auto" and not (lagged or is_dated or (timeline and timeline.units is not None)):
+        if not shows_order(blocks.rows):
+            return Arrangement("independent", "since their order shows no trend, cycle or memory")
+        if key := sorting_column(data, blocks.rows.outline.stretch):
+            return Arrangement("independent", f"since sorting by {key} explains their order")
+        reason = "since neighbouring rows are alike"
+    elif rows == "auto":
+        reason = "since a lag was given"
+    why = "A lag was given." if lagged else "The order of the rows matters."
+    check_held_in_order(data.table, sum(blocks.rows.shape[1:]), why)
+    if timeline is not None and timeline.repeats:
+        raise InputError(
+            f"Several rows share one {timeline.time}, so they are not one series, and no column "
+            "tells a panel's units apart. Name one with groups= (--groups), keep one period with "
+            f"where= (--where) or, if the rows are independent, say {SAY_INDEPENDENT}."
+        )
+    if timeline is None and rows == "auto" and (found := stacked_units(data, blocks.rows.joint())):
+        return Arrangement("panel", "since the columns jump where each unit starts", found)
+    timeline = timeline or Timeline(np.arange(data.table.n_rows))
+    if timeline.units is not None and rows == "series":
+        raise InputError(
+            f"The rows are a stacked panel of {timeline.unit}, not one series. Keep one unit with "
+            'where= (--where), or leave rows at "auto" to test the panel.'
+        )
+    if timeline.units is not None and rows == "auto":
+        return Arrangement("panel" if timeline.time else "clusters", "", timeline)
+    if (
+        set(blocks.names[0]) == set(blocks.names[1])
+        and blocks.shares_columns
+        and timeline.units is None
+    ):
+        return Arrangement("own past", "", timeline)
+    if rows == "independent":
+        return Arrangement("independent", reason, timeline)
+    return Arrangement(
+        "series", f"in the order of {timeline.time}" if timeline.time else reason, timeline
+    )
+
+
+def paired(blocks: Blocks, arrangement: Arrangement, lag: int) -> Rows:
+    """X in each period beside Y `lag` periods later. The ends are trimmed, never wrapped."""
+    timeline = arrangement.timeline
+    if timeline is None:
+        return blocks.rows
+    block, n_x = blocks.rows.joint(), blocks.rows.shape[1]
+    keys = timeline.keys[block.rows]
+    now = np.flatnonzero(keys >= 0)[np.argsort(keys[keys >= 0], kind="stable")]
+    later = pd.Index(keys[now]).get_indexer(keys[now] + lag)
+    if abs(lag) > timeline.periods.max() or (later >= 0).sum() < 3:
+        raise InputError(
+            f"A lag of {lag:,} leaves fewer than 3 of the {counted(len(block), 'row')}."
+        )
+    rows = block.take(now[later >= 0])
+    if lag:
+        rows.x[:, n_x:] = block.x[now[later[later >= 0]], n_x:]
+    return HeldRows(rows, n_x)
+
+
+def treat(blocks: Blocks, arrangement: Arrangement, rows: Rows, lag: int, level: float) -> Treated:
+    """Make the `paired` rows ready for the test that suits their kind."""
+    kind, timeline = arrangement.kind, arrangement.timeline
+    if timeline is None or kind == "independent":
+        return Treated(rows, f"The rows were treated as independent, {arrangement.reason}.")
+    if kind == "own past":
+        series = paired(blocks, arrangement, 0).held()[0]
+        account = (
+            "The block was set against its own past, unfiltered: the test asks whether the order "
+            "of its rows matters at all, so trends and autocorrelation count as findings."
+        )
+        return Treated(rows, account, 0, partial(OwnPast, series=series, lag=lag))
+    positions = rows.joint().rows
+    if timeline.units is None:
+        return _filtered(blocks, rows, timeline, positions, arrangement.reason, level)
+    if blocks.shares_columns:
+        raise InputError(
+            "In a panel, removing each unit's mean links a column to its own past, so no valid "
+            "test is known for blocks that share one. Keep one unit with where= (--where)."
+        )
+    units, periods = (_ranks(codes[positions]) for codes in (timeline.units, timeline.periods))
+    swaps = partial(panel.unit_swaps, panel.strata(units, timeline.unit, level), len(units))
+    named = f"{units.max() + 1:,} units ({timeline.unit})"
+
+    def evidence(rows: Rows, found: Decomposition, seed: int) -> Evidence:
+        return GroupedRows(rows, found, seed, partial(swaps, seed))
+
+    if kind == "clusters":
+        return Treated(rows, f"The rows were treated as clusters: {named}.", 0, evidence)
+    account = (
+        f"The rows were treated as a panel of {named} over {counted(periods.max() + 1, 'period')}"
+        f"{f' ({timeline.time})' if timeline.time else f', {arrangement.reason}'}. The means of "
+        "units and of periods were removed, so the finding is about changes within a unit."
+    )
+    x, y = (panel.within(block, units, periods) for block in rows.held())
+    return Treated(HeldRows.of(x, y), account, int(units.max() + periods.max()), evidence)
+
+
+def _filtered(
+    blocks: Blocks, rows: Rows, timeline: Timeline, positions: Ints, reason: str, level: float
+) -> Treated:
+    needed = max(FEWEST_PERIODS, int(np.ceil(1 / level)))
+
+    def check(n_rows: int, which: str) -> None:
+        if n_rows < needed:
+            raise Untestable(
+                f"The rows look like a time series, whose test at the {100 * level:g}% level "
+                f"needs {needed:,} of them; {n_rows:,} {which}. If they are independent, say "
+                f"{SAY_INDEPENDENT}."
+            )
+
+    check(len(positions), "were given")
+    shocks = shocks_of(*rows.held(), timeline.periods[positions], partial(check, which="are left"))
+    stamps = positions + 1 if timeline.stamps is None else pd.Index(timeline.stamps[positions])
+    breaks = [_stamp(stamps[row], timeline) for row in shocks.done.breaks]
+    account = f"The rows were treated as a time series, {reason}. {_steps(shocks.done, breaks)}"
+    if not timeline.is_regular:
+        account += " The dates are unevenly spaced, and were taken as consecutive."
+    evidence = partial(SeriesRows, fixed=shocks.fixed)
+    return Treated(HeldRows.of(shocks.x, shocks.y), account, shocks.removed, evidence)
+
+
+def _stamp(value: Any, timeline: Timeline) -> str:
+    if timeline.stamps is None:
+        return f"row {value:,}"
+    return f"{value:.10g}" if isinstance(value, float | np.number) else format_value(value)
+
+
+def _steps(done: Filter, breaks: list[str]) -> str:
+    differenced = sum(np.count_nonzero(times) for times in done.differences)
+    steps = [f"differencing {counted(differenced, 'column')}"] if differenced else []
+    removed = ["trends", *([f"a season of {done.season} periods"] if done.season > 1 else [])]
+    removed += [f"the level shifts that both blocks have at {listing(breaks)}"] if breaks else []
+    steps.append(f"removing {listing(removed)}")
+    if any(done.orders):
+        steps.append("autoregressions of order {} (X) and {} (Y)".format(*done.orders))
+    cost = f" That cost {counted(done.rows_lost, 'row')}" if done.rows_lost else ""
+    cost += f", with {counted(done.gaps, 'gap')} in time" if cost and done.gaps else ""
+    return (
+        f"The test is of their shocks: what is left after {'; '.join(steps)}.{cost}{cost and '.'}"
+    )
+
+
+def _ranks(codes: Ints) -> Ints:
+    return np.unique(codes, return_inverse=True)[1]
