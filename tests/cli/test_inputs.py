@@ -24,6 +24,37 @@ def test_two_raw_exports_become_the_published_panel(shared):
     assert rates.to_dict() == tidy.set_index(["code", "year"])["unemployment_rate"].to_dict()
 
 
+def test_two_raw_exports_become_a_density_by_year(shared, run_json):
+    raw = shared / "data" / "raw"
+    result = run_json(
+        *("density", raw / AREA, "--join", raw / JOBLESS, "--panel", "--names", "area,rate"),
+        *("--where", "Kod not like '*00000'", "--columns", "area,rate", "--by", "year"),
+    )
+    assert result["n_rows"] == 380 * 12
+
+
+def test_a_run_states_what_it_read_and_left_out(tmp_path, run, rng):
+    frame = pd.DataFrame(rng.normal(size=(40, 4)), columns=["x", "z", "rare", "y"])
+    frame.insert(0, "code", [f"{i:03d}" for i in range(40)])
+    frame.loc[4:, "rare"] = frame.loc[9, "z"] = None
+    path = tmp_path / "data.csv"
+    path.write_text(f"Title\n{frame.to_csv(index=False, na_rep=':')}Source: an office\n")
+    printed = " ".join(
+        run("select", path, "--target", "y", "--where", "code != 000").stdout.split()
+    )
+    for sentence in (
+        "Read 40 rows and 5 columns from data.csv.",
+        "Left out 1 line above the header.",
+        "Left out 1 line of notes below the table.",
+        "Read ':' as missing.",
+        "Left out 1 row by keeping only those where code != 000.",
+        "Used 38 of 39 rows and 2 columns: x and z.",
+        "Left out rare (92% missing).",
+        "Left out code (identifier).",
+    ):
+        assert sentence in printed
+
+
 def test_a_condition_removes_duplicate_keys_before_the_join(tmp_path):
     (tmp_path / "a.csv").write_text("geo,sex,rate\nPL,F,1.5\nPL,M,2.5\nDE,F,3.5\nDE,M,4.5\n")
     (tmp_path / "b.csv").write_text("geo,size\nDE,4+\nPL,2\n")

@@ -139,6 +139,7 @@ def test_faults_are_named(parse, content, message):
         ("a;b\nx;1.234\ny;12\n", 1.234, 1234),
         ("a;b\nx;1,234\ny;12\n", 1234, 1.234),
         ('a,b\nx,"1,234"\ny,12\n', 1234, 1.234),
+        ("a\tb\nx\t1.230\ny\t12\n", 1.23, 1230),
     ],
 )
 def test_a_number_that_reads_two_ways_needs_the_option(parse, content, as_point, as_comma):
@@ -179,6 +180,7 @@ def test_a_file_without_a_header_needs_the_option(parse):
         (",men,,women\ncode,n,pay,n\n", ["code", "men n", "pay", "women n"]),
         ("u,50.4,58.4,66.4\n", ["u", "50.4", "58.4", "66.4"]),
         ("code,a,a,\n", ["code", "a", "a (3)", "column 4"]),
+        ("code,,,v\n", ["code", "column 2", "column 3", "v"]),
         ("a,b,c\n", ["column 1", "a", "b", "c"]),
         ("# id,a,b,c\n", ["id", "a", "b", "c"]),
     ],
@@ -204,6 +206,29 @@ def test_signs_for_missing_values(parse):
 def test_codes_stay_text(parse):
     frame = parse("id,kind,size\n12345678901234567,1,4+\n12345678901234568,2,3\n", text="kind,size")
     assert frame.iloc[1].tolist() == ["12345678901234568", "2", "3"]
+
+
+def test_industry_codes_stay_text_and_round_sums_stay_numbers(parse):
+    frame = parse(
+        "nace,gdp\n10.1,15833943400000000\n01.1,16970789200000000\n01.10,1958844560000000\n"
+    )
+    assert frame["nace"].tolist() == ["10.1", "01.1", "01.10"]
+    assert frame["gdp"][0] == 1.58339434e16
+
+
+def test_a_table_of_labels_below_export_details(parse):
+    rows = "F,clerk\nM,driver\nF,driver\nM,clerk\n"
+    assert list(parse(f"Exported,2024-01-31\n\nsex,job\n{rows}")) == ["sex", "job"]
+    assert len(parse(f"sex,job\n\n{rows}\n{rows}")) == 8
+
+
+def test_a_short_scale_with_a_recurring_word_is_categories(parse):
+    assert set(parse("rooms,x\n" + "1,0.5\n2,0.5\n3,0.5\n4+,0.5\n" * 3)["rooms"]) == {*"123", "4+"}
+
+
+def test_eurostat_keys_and_flags(parse):
+    frame = parse("sex,geo\\TIME_PERIOD\t2019 \t2020 \nF,PL\t1.5 bi\t: @C\nF,DE\t: m\t2.5 \n")
+    assert frame.fillna(0).to_numpy().tolist() == [["F", "PL", 1.5, 0], ["F", "DE", 0, 2.5]]
 
 
 def test_booleans_are_ones_and_zeros(parse):

@@ -11,14 +11,14 @@ NO_NUMBER = (
     *NO_TEXT,
     *("na", "n/a", "N.A.", "n.a.", "n.a", "nan", "NAN", "null", "Null", "None", "none", "<NA>"),
     *(".", "...", "…", "-", "--", "–", "—", "?", "x", "X", "b.d.", "n.d.", "\\N", "(NA)", "(X)"),
+    ": m",
     *("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 )
 TRUE, FALSE = ("true", "True", "TRUE"), ("false", "False", "FALSE")
 UNITS = ("%", "$", "€", "£", "zł")
 
 # Eurostat's flags. "k" and "m" are absent, since after a number they may mean thousand or million.
-FLAG = r"( [bcdefnprsuz]{1,4}| ?\([bcdefnprsuz]{1,4}\)| ?\*{1,3})$"
-LEADING_ZERO = r"^0\d+$"
+FLAG = r"( [bcdefinprsuz]{1,4}| [a-z]{0,3}@[CN]| ?\([bcdefnprsuz]{1,4}\)| ?\*{1,3})$"
 # A number that is a thousand times larger under one decimal mark than under the other.
 TWO_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _SPACES = "[ \u00a0\u202f\u2009'’]"

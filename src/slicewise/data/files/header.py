@@ -53,6 +53,8 @@ def main_row(rows: Sequence[Row], numeric: frozenset[int], width: int) -> int:
         measures = measures_of(rows[i], numeric)
         is_heading = all(map(is_word, measures)) or (measures[1:] and _are_years(measures))
         stands_apart = not any(rows[i - 1]) or not whole
+        if not numeric and stands_apart and _are_apart([*above, rows[i]], rows[i + 1 :]):
+            main = i
         if measures and is_heading and stands_apart and len(rows[i]) == width:
             main = i if _hold_data(rows[i + 1 :], numeric) else main
     return main
@@ -136,6 +138,13 @@ def distinct(names: Row) -> dict[str, str]:
 
 def _hold_data(rows: Sequence[Row], numeric: frozenset[int]) -> bool:
     return sum(any(map(is_number, measures_of(row, numeric))) for row in rows[:8]) > 1
+
+
+def _are_apart(upper: Sequence[Row], lower: Sequence[Row]) -> bool:
+    """Whether the lower rows hold categories, none of which occurs in the upper ones."""
+    labels = [cell for row in lower for cell in row if cell]
+    is_apart = set(labels).isdisjoint(cell for row in upper for cell in row)
+    return is_apart and len(set(labels)) < 0.75 * len(labels)
 
 
 def _are_years(cells: Row) -> bool:

@@ -48,8 +48,10 @@ def find_layout(
     main = top
     if header_line is None:
         main = header.main_row(rows, numeric, width)
-        notes += _check_header(rows[main], rows[main + 1 :], numeric, lines[main], source)
         top = header.top_row(rows, main)
+        if top < main and header.looks_like_data(rows[main], rows[main + 1 :], numeric):
+            main -= 1  # A header that leaves many columns without a name.
+        notes += _check_header(rows[main], rows[main + 1 :], numeric, lines[main], source)
     end = top if header_line == 0 else header.end_row(rows, main, numeric, width)
     headings, unused = header.column_names(rows[top:end], rows[end:], width)
     if above := sum(map(any, rows[:top])):

@@ -17,8 +17,9 @@ from slicewise.data.files.layout import Layout
 from slicewise.data.files.options import Reading, option
 from slicewise.errors import InputError
 
-# Whole numbers with more digits than float64 keeps are identifiers.
+# Whole numbers with more digits than float64 keeps are identifiers, unless they are round.
 MOST_DIGITS = 15
+_MOST_STEPS = 10
 _SURELY_POINT = re.compile(r"[-+]?(0\.\d+|\d{4,}\.\d+|\d*\.(\d\d?|\d{4,}))([eE][-+]?\d+)?")
 
 
@@ -60,6 +61,7 @@ class _Evidence:
     rule: Rule
     proofs: Mapping[str, int] = field(default_factory=dict)
     two_way: Sequence[str] = ()
+    has_whole: bool = False
 
 
 class Sample:
@@ -92,7 +94,7 @@ class Sample:
             return Rule("date", evidence.rule.missing, date_format=dates.SERIAL)
         decimal = self.reading.decimal or _decimal(evidence, totals)
         if not decimal and evidence.two_way:
-            decimal = _customary_decimal(evidence.two_way, self.separator, name, self.source)
+            decimal = _customary_decimal(evidence, self.separator, name, self.source)
         return replace(evidence.rule, decimal=decimal)
 
 
@@ -107,9 +109,12 @@ def _decimal(evidence: _Evidence, totals: Mapping[str, int]) -> str:
     return "." if own["."] else ""
 
 
-def _customary_decimal(two_way: Sequence[str], separator: str, name: str, source: str) -> str:
+def _customary_decimal(evidence: _Evidence, separator: str, name: str, source: str) -> str:
+    two_way = evidence.two_way
     commas = [value for value in two_way if "," in value]
-    if not commas and separator != ";":
+    # A program that wrote 2.5 as 2.500 would not write 203 as 203.
+    looks_grouped = evidence.has_whole and any(value.endswith("0") for value in two_way)
+    if not commas and separator != ";" and not looks_grouped:
         return "."
     value = (commas or two_way)[0]
     mark, other = ",." if commas else ".,"
@@ -123,6 +128,9 @@ def _customary_decimal(two_way: Sequence[str], separator: str, name: str, source
 def _examine(cells: pa.Array, reading: Reading, as_text: bool) -> _Evidence:
     missing = (*spelling.NO_NUMBER, *reading.markers)
     number = Rule("number", missing, plain=True)
+    # Codes keep their leading zeros, also those with a point: 01.1 and 01.10 are two industries.
+    is_dotted_code = count(pc.match_substring_regex(cells, r"^0\d+\.\d{1,3}$")) > 0
+    as_text = as_text or (is_dotted_code and not reading.decimal)
     if not as_text and spelling.plain_numbers(cells, ".") is not None:
         if any(map(_SURELY_POINT.fullmatch, cells[:8].to_pylist())):
             return _Evidence(number, {".": len(cells)})
@@ -153,6 +161,8 @@ def _numbers(written: pa.Array, values: pa.Array, rule: Rule, reading: Reading) 
     if len(numbers) < max(len(words), 1) or len(words.unique()) > max(2, len(values) / 20):
         return None
     digits = values.filter(pc.ascii_is_decimal(values))
+    if len(digits) == len(numbers) and len(words) > 2 and len(values.unique()) <= _MOST_STEPS:
+        return None  # A scale such as 1, 2, 3 and 4+.
     if len(digits) == len(numbers):
         rule = _digits_rule(digits, rule, reading)
     if rule.kind == "text":
@@ -160,13 +170,14 @@ def _numbers(written: pa.Array, values: pa.Array, rule: Rule, reading: Reading) 
     plain = any(spelling.plain_numbers(written, mark) is not None for mark in ".,")
     proofs = {".": count(pc.and_not(point, comma)), ",": count(pc.and_not(comma, point))}
     two_way = numbers.filter(pc.match_substring_regex(numbers, spelling.TWO_WAY)).to_pylist()
-    return _Evidence(replace(rule, unit=unit, plain=plain), proofs, two_way)
+    return _Evidence(replace(rule, unit=unit, plain=plain), proofs, two_way, bool(len(digits)))
 
 
 def _digits_rule(digits: pa.Array, number: Rule, reading: Reading) -> Rule:
     lengths = pc.binary_length(digits).to_numpy()
     padded = np.asarray(pc.starts_with(digits, "0")) & (lengths > 1)
-    if padded.any() or lengths.min() > MOST_DIGITS:
+    is_too_long = lengths.min() > MOST_DIGITS and pc.ends_with(digits, "00").false_count
+    if padded.any() or is_too_long:
         return _text_rule(digits, reading)
     return replace(number, may_be_code=bool(1 < lengths.min() == lengths.max()))
 
