@@ -4,7 +4,6 @@ from typing import Any
 
 from slicewise.errors import check_choice
 from slicewise.reduce.family.second_order import PHD, SAVE, SIRII, DirectionalRegression
-from slicewise.reduce.family.second_order import PHD, SAVE, SIRII, DirectionalRegression
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.sir import SIR

@@ -39,7 +39,7 @@ class Response:
         check_share("level", level)
         if self.errors is None:
             raise InputError(
-                "Prediction intervals need a fit with inference=True, on enough rows to hold some out."
+                "Prediction intervals need a fit with inference=True and enough rows to hold out."
             )
         rank = int(np.ceil((len(self.errors) + 1) * level - 1e-9))
         multiple = self.errors[rank - 1] if rank <= len(self.errors) else np.inf

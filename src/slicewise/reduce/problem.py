@@ -158,7 +158,10 @@ def _absorbing(data: Dataset, effects: FixedEffects) -> Dataset:
     n_levels = len(data.levels(finest))
     if n_levels >= FEWEST_CLUSTERS and data.n_rows < _SMALL_GROUP * n_levels:
         labels.setdefault(CLUSTER, labels[finest])
-    gone = np.array(data.feature_names)[~effects.varies[:-1]].tolist()
+    sources, varies = np.array(data.layout.encoding.feature_columns), effects.varies[:-1]
+    # A text column goes by its own name if none of its dummies is left.
+    shown = np.where(np.isin(sources, sources[varies]), data.feature_names, sources)
+    gone = shown[~varies].tolist()
     notes = data.notes.leaving_out(dict.fromkeys(gone, "absorbed by the fixed effects"))
     data = replace(data, layout=replace(data.layout, labels=labels), notes=notes.remarking(remark))
     return data.mapped(effects.removed)

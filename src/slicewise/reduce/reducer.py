@@ -89,7 +89,11 @@ class IndexModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimat
         self.mean_, self.scale_ = whitening.mean, whitening.scale
         self.correlations_ = whitening.correlations(components)
         self.collinear_groups_ = [[names[j] for j in g] for g in whitening.collinear_groups()]
-        self.data_notes_ = notes.leaving_out({**whitening.left_out(names), **notes.left_out})
+        sources = dict(zip(names, problem.data.layout.encoding.feature_columns, strict=True))
+        known, reasons = notes.left_out.keys(), whitening.left_out(names).items()
+        self.data_notes_ = notes.leaving_out(
+            {name: why for name, why in reasons if known.isdisjoint({name, sources[name]})}
+        )
         self.predictor_ = problem.predictor(whitening.mean, components)
 
     @property

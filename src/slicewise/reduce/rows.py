@@ -7,10 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from slicewise.arrays import Floats, Ints
+from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.data.loop import map_merge
 from slicewise.reduce.design import INDEPENDENT, Design, quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.fences import Fences
 from slicewise.reduce.whitening import Whitening
 from slicewise.summaries.moments import Moments
 from slicewise.summaries.sampling import uniform_hash
@@ -23,18 +24,51 @@ _THINNING_SEED = 2**40
 
 @dataclass(frozen=True)
 class Rows:
-    """A block, its whitening, and its whitened predictors `z`."""
+    """A block, its whitening, and its whitened predictors `z`.
+
+    With `fences`, the whitening is that of the columns clipped to them, so that a few extreme
+    values do not set a column's scale. Then only `tame` is exactly white.
+    """
 
     block: Block
     whitening: Whitening
     z: Floats
     design: Design
+    fences: Fences | None = None
 
     @classmethod
     def of(cls, block: Block, design: Design = INDEPENDENT) -> "Rows":
-        moments = Moments.of(block.x, weights=block.weights)
-        whitening = Whitening.of(moments.mean, moments.covariance, allow_empty=True)
+        whitening = _whitening(block.x, block.weights)
         return cls(block, whitening, (block.x - whitening.mean) @ whitening.matrix, design)
+
+    @classmethod
+    def fenced(cls, block: Block, design: Design) -> "Rows":
+        whitening = _whitening(block.x, block.weights)
+        if fences := Fences.of(thinned(block, _CHUNK), whitening):
+            # Clipping must not make a repeated column look new.
+            kept = np.isin(np.arange(block.x.shape[1]), whitening.kept)
+            whitening = _whitening(fences.clip(block.x) * kept, block.weights)
+        return cls(block, whitening, (block.x - whitening.mean) @ whitening.matrix, design, fences)
+
+    def at_most(self, size: int) -> "Rows":
+        """These rows if they are few enough, and otherwise about `size` of them."""
+        block = thinned(self.block, size)
+        return self if block is self.block else Rows.fenced(block, self.design)
+
+    @cached_property
+    def tame(self) -> Floats:
+        if self.fences is None:
+            return self.z
+        return (self.fences.clip(self.block.x) - self.whitening.mean) @ self.whitening.matrix
+
+    @property
+    def plain(self) -> "Rows":
+        """The same rows, whitened as they are."""
+        return self if self.fences is None else self._unfenced
+
+    @cached_property
+    def _unfenced(self) -> "Rows":
+        return Rows.of(self.block, self.design)
 
     @property
     def y(self) -> Floats:
@@ -53,7 +87,7 @@ class Rows:
         """The number of independent rows that would estimate a linear fit equally well."""
         if self.design == INDEPENDENT:
             return self.total
-        scores = self.z * self.linear_residuals[:, None]
+        scores = self.tame * self.linear_residuals[:, None]
         plain = self.weights @ np.einsum("ij,ij->i", scores, scores)
         effect = self.design.variances(scores, self.block).sum() / plain if plain else 1.0
         return self.total / max(effect, 1.0)
@@ -61,11 +95,14 @@ class Rows:
     @cached_property
     def slopes(self) -> Floats:
         """The least-squares coefficients of the whitened predictors."""
+        if self.fences is not None:
+            coefficients = self.plain.whitening.matrix @ self.plain.slopes
+            return self.whitening.matrix.T @ (self.whitening.covariance @ coefficients)
         return (self.weights * (self.y - self.mean(self.y))) @ self.z / self.total
 
     @cached_property
     def linear_residuals(self) -> Floats:
-        return self.y - self.mean(self.y) - self.z @ self.slopes
+        return self.y - self.mean(self.y) - self.plain.z @ self.plain.slopes
 
     def mean(self, values: Floats) -> Floats:
         return self.weights @ values / self.total
@@ -80,16 +117,10 @@ class Rows:
 
     def trend_pvalue(self) -> float:
         """The p-value of "no linear trend", which holds whatever the spread of the response."""
-        scores = self.z * (self.y - self.mean(self.y))[:, None]
+        scores = self.tame * (self.y - self.mean(self.y))[:, None]
         statistic = np.sum((self.weights @ scores) ** 2)
         units = self.design.units(scores, self.block)
         return weighted_chi2_pvalue(statistic, *quadratic_moments(units))
-
-    def extreme_columns(self) -> Ints:
-        """Columns whose middle 90% spans less than one standard deviation; 3.3 is normal."""
-        x = thinned(self.block, _CHUNK).x
-        lower, upper = np.quantile(x, [0.05, 0.95], axis=0)
-        return np.flatnonzero((upper > lower) & (upper - lower < self.whitening.scale))
 
     def to_vectors(self, directions: Floats) -> Floats:
         """Orthonormal columns in whitened units, nearest to directions in the columns' units."""
@@ -111,6 +142,11 @@ class Rows:
 
     def to_directions(self, vectors: Floats) -> Floats:
         return (self.whitening.matrix @ vectors).T
+
+
+def _whitening(x: Floats, weights: Floats | None) -> Whitening:
+    moments = Moments.of(x, weights=weights)
+    return Whitening.of(moments.mean, moments.covariance, allow_empty=True)
 
 
 def orthonormal(vectors: Floats) -> Floats:

@@ -15,7 +15,8 @@ from slicewise.reduce.reducer import IndexModel
 def score_table(model: IndexModel, data: Dataset) -> pd.DataFrame:
     """One row for each of the table's, in its order. Values that cannot be computed are NaN."""
     table, layout, predictor = data.table, data.layout, model.predictor_
-    names = list(dict.fromkeys([*data.identifiers, *(t.column for t in layout.labels.values())]))
+    labelling = {*data.identifiers, *(term.column for term in layout.labels.values())}
+    names = [name for name in table.kinds if name in labelling]
     table.check_gathering(len(names) + model.n_components_ + 4)
 
     def applied(function: Callable[[Floats], Floats], encoding: Encoding) -> Floats:

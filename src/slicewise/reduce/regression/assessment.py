@@ -30,7 +30,7 @@ class Assessment:
 
 def assess(fitted: Fitted, sources: Sequence[str], with_errors: bool) -> Assessment:
     """Unrefined directions get no errors here: theirs are the reducer's."""
-    rows, found = fitted.rows, fitted.found
+    rows, found = fitted.rows.plain, fitted.found
     switches = find_switches(rows.block.x, sources)
     effects, of_averaging = average_effects(fitted, switches)
     of_coefficients = np.full(fitted.components.shape, np.nan)

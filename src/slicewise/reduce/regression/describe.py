@@ -24,7 +24,7 @@ def regressor_findings(model: "IndexRegressor") -> Findings:
     effects = [_effects(model)] if "mean" in model.roles_ else []
     if model.reducer_ is not None and not model.refined_:
         own = model.reducer_.summary()
-        details = (*_link_sentence(model), *own.details, *_extremes(model))
+        details = (*_link_sentence(model), *own.details)
         return Findings(own.title, own.headline, details, (*own.tables, *effects), notes)
     roles = model.roles_ if "spread" in model.roles_ else None
     details = (" ".join(_choice(model)), *cautions(model, model.n_components_), *_extremes(model))
@@ -80,11 +80,10 @@ def _choice(model: "IndexRegressor") -> Iterator[str]:
 
 
 def _extremes(model: "IndexRegressor") -> Iterator[str]:
-    if model.extreme_columns_ and model.n_components_:
+    if model.fences_ and model.n_components_:
         yield (
-            f"A few extreme rows make up most of the variance of {listing(model.extreme_columns_)}, "
-            "so figures per standard deviation overstate what the typical row sees. "
-            "Logarithms or normal scores would tame them."
+            f"A few values of {listing(model.fences_)} are extreme. They are in the fit, but are "
+            "clipped for standard deviations and correlations, which they would otherwise set."
         )
 
 

@@ -55,7 +55,7 @@ def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
 
 def _errors(recipe: Recipe, training: Block, testing: Block) -> Floats:
     fitted = recipe.fit_afresh(training)
-    rows, response, x = fitted.rows, fitted.with_spread, narrowed(testing, fitted.columns).x
+    rows, response, x = fitted.rows.plain, fitted.with_spread, narrowed(testing, fitted.columns).x
     indices, y = fitted.indices(x), testing.y
     linear = rows.mean(rows.y) + (x - rows.whitening.mean) @ (rows.whitening.matrix @ rows.slopes)
     weights = np.ones(len(y)) if testing.weights is None else testing.weights

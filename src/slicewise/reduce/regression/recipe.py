@@ -73,14 +73,15 @@ class Recipe:
 
     def fit(self, block: Block) -> Fitted:
         columns = self._columns(block)
-        rows = Rows.of(narrowed(block, columns), self.design)
+        refined = self.reducer is None or self.refine
+        rows = (Rows.fenced if refined else Rows.of)(narrowed(block, columns), self.design)
         bounds = (float(block.y.min()), float(block.y.max())) if self.clip else None
         if self.reducer is None:
             found = find_directions(rows, self.count)
         else:
             components = self.reducer.components_[:MOST_DIRECTIONS, columns]
             centre = self.reducer.mean_[columns]
-            if not self.refine:
+            if not refined:
                 link = fit_link(rows, rows.block.x @ components.T - components @ centre).link
                 return Fitted(columns, rows, centre, components, link, bounds)
             found = find_directions(rows, start=components)

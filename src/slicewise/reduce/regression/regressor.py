@@ -77,6 +77,9 @@ class IndexRegressor(RegressorMixin, IndexModel):
         errors. The effect of a 0/1 column is that of a change from its base level.
     held_out_r2_, linear_r2_, n_held_out_
         R² of this model and of least squares on rows that neither saw, and the number of those.
+    fences_ : dict
+        Columns with a few extreme values, and the range to which each was clipped for its mean,
+        scale and correlations. The link sees the values as they are.
     support_ : array of bool (d,)
         The columns that were used; on a wide table, those that were selected.
     reducer_ : estimator or None
@@ -225,7 +228,9 @@ class IndexRegressor(RegressorMixin, IndexModel):
         self.compressed_ = found is not None and found.compressed
         names = np.array(self.feature_names_)[columns]
         self.collinear_groups_ = [names[group].tolist() for group in whitening.collinear_groups()]
-        self.extreme_columns_ = names[fitted.rows.extreme_columns()].tolist()
+        self.fences_ = {}
+        if fences := fitted.rows.fences:
+            self.fences_ = dict(zip(names[fences.columns].tolist(), fences.ends, strict=True))
         self.n_link_rows_ = len(block)
         shown = thinned(fitted.rows.block, PLOTTED_ROWS)
         self.preview_ = Preview(fitted.indices(shown.x), shown.y, None)

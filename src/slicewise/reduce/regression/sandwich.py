@@ -23,7 +23,7 @@ def direction_derivatives(fit: IndexFit) -> Floats:
 
 
 def guided(fit: IndexFit, guide: IndexFit, derivatives: Floats) -> list[tuple[IndexFit, Floats]]:
-    """Share out derivatives in `fit`'s parameters, where `guide` set the directions in its place."""
+    """Share out derivatives in `fit`'s parameters, where `guide` set the directions."""
     tilts = slice(len(fit.inverse) - fit.n_tilts, None)
     # The derivative in the tilts when the link is refitted as they move.
     total = np.linalg.solve(fit.inverse[tilts, tilts], fit.inverse[tilts] @ derivatives)
@@ -33,7 +33,7 @@ def guided(fit: IndexFit, guide: IndexFit, derivatives: Floats) -> list[tuple[In
 def length_variances(fit: IndexFit) -> Floats:
     """What scaling each index to a sample variance of 1 adds to its coefficients' variances."""
     rows = fit.rows
-    of_length = rows.variances(lambda run: ((rows.z[run] @ fit.vectors) ** 2 - 1) / 2)
+    of_length = rows.variances(lambda run: ((rows.tame[run] @ fit.vectors) ** 2 - 1) / 2)
     return of_length[:, None] * (fit.directions / rows.total) ** 2
 
 

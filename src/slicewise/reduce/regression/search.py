@@ -11,7 +11,7 @@ from slicewise.reduce.kernels import directional_kernel, sir_kernel
 from slicewise.reduce.regression.compression import Compression, is_swayed
 from slicewise.reduce.regression.refinement import IndexFit, descend, refine
 from slicewise.reduce.regression.smoothing import TRIAL_WIDTH, WIDTHS
-from slicewise.reduce.rows import Rows, complement, thinned
+from slicewise.reduce.rows import Rows, complement
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import slice_values
 from slicewise.reduce.whitening import Whitening
@@ -53,8 +53,7 @@ def find_directions(rows: Rows, count: int | None = None, start: Floats | None =
 
     `count` fixes the number of directions; `start` gives the directions to refine instead.
     """
-    block = thinned(rows.block, max(SEARCH_ROWS, 30 * rows.z.shape[1]))
-    few = rows if block is rows.block else Rows.of(block, rows.design)
+    few = rows.at_most(max(SEARCH_ROWS, 30 * rows.z.shape[1]))
     search = partial(_search, count=count) if start is None else partial(_refine_given, start)
     guide, starts, compression = _on_the_better_scale(search, few, rows.total / few.total)
     room = count is None and start is None and guide.count < min(MOST_DIRECTIONS, few.z.shape[1])
@@ -90,8 +89,7 @@ def polish(rows: Rows, directions: Floats) -> IndexFit:
     """Refine given directions. The more rows there are, the fewer steps are taken on all."""
     if len(rows.z) <= _TUNING_ROWS:
         return refine(IndexFit.at(rows, rows.to_vectors(directions)), rounds=1)
-    fewer = Rows.of(thinned(rows.block, _TUNING_ROWS * 4 // 5), rows.design)
-    middling = polish(fewer, directions)
+    middling = polish(rows.at_most(_TUNING_ROWS * 4 // 5), directions)
     width = middling.smooth.link.bumps.width
     return descend(IndexFit.at(rows, rows.to_vectors(middling.directions), [width]), steps=2)
 
@@ -150,7 +148,7 @@ def _kernels(rows: Rows) -> dict[str, Floats]:
 
     def sliced(n_slices: int) -> Sliced:
         slices = slice_values(order, n_slices)
-        moments = Moments.of(rows.z, slices.of(rows.y), len(slices), rows.block.weights)
+        moments = Moments.of(rows.tame, slices.of(rows.y), len(slices), rows.block.weights)
         return Sliced(slices, moments, moments.counts, moments.means, whitened)
 
     return {"SIR": sir_kernel(sliced(10)), "directional regression": directional_kernel(sliced(5))}
@@ -159,7 +157,7 @@ def _kernels(rows: Rows) -> dict[str, Floats]:
 def _starts(fit: IndexFit, kernels: dict[str, Floats]) -> Iterator[tuple[str, Floats]]:
     """Vectors with one more direction than `fit`: a kernel's own, or `fit`'s and one beside."""
     rows, others = fit.rows, complement(fit.vectors)
-    curvature = (rows.z.T * (rows.weights * fit.residuals)) @ rows.z
+    curvature = (rows.tame.T * (rows.weights * fit.residuals)) @ rows.tame
     for name, kernel in {**kernels, _CURVATURE: curvature @ curvature}.items():
         added = others @ np.linalg.eigh(others.T @ kernel @ others)[1][:, -1]
         yield name, np.column_stack([fit.vectors, added])

@@ -12,8 +12,8 @@ from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.data.names import counted
 from slicewise.errors import InputError
-from slicewise.reduce.regression.rows import Rows
-from slicewise.reduce.regression.smoothing import fit_link
+from slicewise.reduce.regression.smoothing import WIDTHS, fit_link
+from slicewise.reduce.rows import Rows
 from slicewise.report.plots import Chart
 from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing
 
@@ -29,11 +29,27 @@ def plot_index(model: Any, direction: int = 1, ax: Axes | None = None) -> Axes:
             _strips(ax, index, preview.y, preview.classes)
         else:
             _points(ax, index, preview.y)
-            grid = np.linspace(
-                max(ax.get_xlim()[0], index.min()), min(ax.get_xlim()[1], index.max()), 200
-            )
+            grid = np.linspace(*np.quantile(index, [0.003, 0.997]), 200)
             ax.plot(grid, _mean_along(model, index, grid, direction), color=ACCENT, linewidth=2)
         ax.set(xlabel=f"index {direction}", ylabel=model.response_name_)
+    return ax
+
+
+def plot_contribution(model: Any, direction: int = 2, ax: Axes | None = None) -> Axes:
+    """What the link adds along one index, the others held fixed, with the residuals around it."""
+    index, (indices, y) = _index(model, direction), (model.preview_.indices, model.preview_.y)
+    mean = model.predictor_.response.mean
+    # Accumulated local effects (Apley and Zhu 2020), which never leave the region that has rows.
+    edges = np.unique(np.quantile(index, np.linspace(0.003, 0.997, 41), method="nearest"))
+    bins = np.clip(np.searchsorted(edges, index) - 1, 0, len(edges) - 2)
+    own = np.arange(indices.shape[1]) == direction - 1
+    below, above = (mean(np.where(own, edges[bins + side, None], indices)) for side in (0, 1))
+    curve = np.append(0, np.cumsum(np.bincount(bins, above - below) / np.bincount(bins)))
+    curve -= np.interp(index, edges, curve).mean()
+    with drawing(ax) as ax:
+        _points(ax, index, np.interp(index, edges, curve) + y - mean(indices))
+        ax.plot(edges, curve, color=ACCENT, linewidth=2)
+        ax.set(xlabel=f"index {direction}", ylabel=f"added to {model.response_name_}")
     return ax
 
 
@@ -107,12 +123,7 @@ def charts(model: Any) -> list[Chart]:
         return []
     count = min(getattr(model, "n_leading_", model.n_components_), _MOST_INDICES)
     response, size = model.response_name_, _link_size(model)
-    found = [
-        Chart(
-            f"{response} against index {k}", _index_caption(model, k), partial(plot_index, model, k)
-        )
-        for k in range(1, count + 1)
-    ]
+    found = [_index_chart(model, k) for k in range(1, count + 1)]
     if count > 1:
         caption = "Each dot is a row." + (
             " The lines are the link's contours." if size == 2 else ""
@@ -130,15 +141,19 @@ def charts(model: Any) -> list[Chart]:
     return found
 
 
-def _index_caption(model: Any, direction: int) -> str:
-    shown = len(model.preview_.y)
+def _index_chart(model: Any, direction: int) -> Chart:
+    shown, size = len(model.preview_.y), _link_size(model)
     dots = "Each dot is a row" + (
         f", of {shown:,} drawn at random." if shown < model.n_rows_ else "."
     )
-    if model.preview_.classes is not None:
-        return dots
-    is_link = _link_size(model) == direction == 1
-    return f"{dots} The curve is {'the link' if is_link else 'the mean along this index'}."
+    if 1 < direction <= size:
+        curve = "The curve is the link along this index, the others held fixed."
+        draw = partial(plot_contribution, model, direction)
+        return Chart(f"What index {direction} adds", f"{curve} The dots add the residuals.", draw)
+    if model.preview_.classes is None:
+        dots += f" The curve is {'the link' if size == direction == 1 else 'the smoothed mean'}."
+    title = f"{model.response_name_} against index {direction}"
+    return Chart(title, dots, partial(plot_index, model, direction))
 
 
 def _index(model: Any, direction: int) -> Floats:
@@ -156,7 +171,7 @@ def _mean_along(model: Any, index: Floats, grid: Floats, direction: int) -> Floa
     if _link_size(model) == direction == 1:
         return model.predictor_.response.mean(grid[:, None])
     rows = Rows.of(Block(index[:, None], model.preview_.y, None, np.arange(len(index))))
-    return fit_link(rows, index[:, None]).link(grid[:, None])
+    return fit_link(rows, index[:, None], WIDTHS[1:]).link(grid[:, None])
 
 
 def _limits(values: Floats) -> tuple[float, float]:
