@@ -18,6 +18,8 @@ from benchmarks.speed import Process, Race, command, script
 from slicewise import SparseComponents, SparseRegression
 from slicewise.datasets.factors import normal_factors, spending_factors
 
+# The bound that 20 equal loadings need, which is as many as each planted factor has.
+BOUND = 20**0.5
 _LASSO_SCRIPT = """
 import pandas as pd
 from sklearn.linear_model import LassoCV
@@ -52,9 +54,9 @@ def regression_table(n_rows, n_columns, correlation=0.5, every=10):
     return x, x[:, ::every].sum(axis=1) + 3 * rng.standard_normal(n_rows)
 
 
-def factor_table(n_rows, n_columns):
+def factor_table(n_rows, n_columns, seed=0):
     """Five factors of falling strength, each on 20 standardised columns."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     x = rng.standard_normal((n_rows, n_columns))
     x[:, :100] += np.repeat(rng.standard_normal((n_rows, 5)) * [1.5, 1.2, 1, 0.8, 0.6], 20, axis=1)
     return (x - x.mean(axis=0)) / x.std(axis=0)
@@ -149,7 +151,7 @@ def _tables(rows, folder):
 
 
 def _components(rows, folder):
-    def race(name, x, bound=4.46, target=2.0):
+    def race(name, x, bound=BOUND, target=2.0):
         sides = partial(SparseComponents(5, bound).fit, x), "SparsePCA", partial(peer_components, x)
         return Race(f"components, {name}, {_size(x)}", *sides, target)
 
@@ -160,12 +162,12 @@ def _components(rows, folder):
     yield race("small", small := factor_table(rows(200), 100))
     yield race("very wide", factor_table(rows(200), 5_000))
     counts = sparse.random_array((rows(20_000), 5_000), density=0.002, format="csr", rng=0)
-    fit = partial(SparseComponents(5, 4.46).fit, counts)
+    fit = partial(SparseComponents(5, BOUND).fit, counts)
     yield Race(f"components, sparse matrix, {_size(counts)}", fit)
     pd.DataFrame(small).add_prefix("x").to_csv(path := folder / "factors.csv", index=False)
     yield Race(
         f"command components, csv, {_size(small)}",
-        command("components", path, "-k", 5, "--bound", 4.46),
+        command("components", path, "-k", 5, "--bound", BOUND),
         "pandas, SparsePCA",
         script(_COMPONENTS_SCRIPT.format(path=str(path), alpha=_peer_penalty(len(small)))),
     )

@@ -155,3 +155,11 @@ def test_a_bad_option_is_named(rng, options, words):
 def test_constant_columns_alone_are_refused(robust):
     with pytest.raises(InputError, match="No column varies"):
         SparseComponents(robust=robust).fit(np.full((20, 3), 0.1))
+
+
+def test_the_scale_of_sampling_weights_changes_nothing(rng):
+    x, weights = normal_factors(rng, outlying=0.1).x, rng.integers(1, 4, 200)
+    model = SparseComponents(robust=True, weight_kind="sampling")
+    wanted = model.fit(x, sample_weight=weights / 7).components_
+    assert_allclose(model.fit(x, sample_weight=1000 * weights).components_, wanted, atol=1e-9)
+    assert "as sampling weights" in str(model.summary())

@@ -13,6 +13,7 @@ from slicewise.sparse.covariance import Covariance
 MAX_STEPS = 5_000
 # Differences below this share are rounding, which must not decide a tie or leave a loading.
 _ROUNDING = 1e-10
+_LAGGING = 0.7
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,15 @@ def ascend(
 def race(covariance: Covariance, starts: Floats, bound: float, heats: tuple[int, ...]) -> Ascent:
     """The best few local maxima, roughly, best first.
 
-    After each heat, which is a number of steps, the best third of the distinct vectors go on.
+    After each heat, which is a number of steps, the best third of the distinct vectors go on,
+    unless they lag far behind.
     """
     for steps in heats:
         found = ascend(covariance, starts, bound, 1e-4, steps)
         order = ranking(found.variances)
         alike = np.abs(found.vectors[order] @ found.vectors[order].T) > 1 - 1e-4
         order = order[~np.tril(alike, -1).any(axis=1)][: max(len(starts) // 3, 2)]
+        order = order[found.variances[order] >= _LAGGING * found.variances[order[0]]]
         starts = found.vectors[order]
         if found.converged:
             break

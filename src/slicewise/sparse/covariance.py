@@ -14,7 +14,7 @@ from slicewise.sparse.rows import Centred, deviations, few_used, reciprocal
 MOST_AUTOMATIC_COMPONENTS = 8
 # Up to this width a dense eigensolver beats Lanczos's method.
 _DENSE_WIDTH = 300
-_ROUGH_PRODUCTS = 6
+_ROUGH_PRODUCTS = 4
 
 
 class Covariance(Protocol):

@@ -86,8 +86,6 @@ class SparseRegression(RegressorMixin, TableEstimator):
         The sweeps of the last solve, which starts from the path; 1 for an exact method.
     """
 
-    not_exported = ("response_term_",)
-
     def __init__(
         self,
         penalty: float | str = "cv",
@@ -218,7 +216,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
         check_rows(data.n_rows, parts.counts.sum())
         found = select(parts, plan, request, data.n_rows)
         self._remember(data)
-        self._seed, self.response_term_, self._history = seed, data.layout.response, None
+        self._seed, self._history = seed, None
         if goes_on and isinstance(parts, MomentParts):
             self._history = History.of(data, parts.moments)
         names, scaling = data.feature_names, found.scaling

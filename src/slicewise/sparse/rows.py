@@ -104,7 +104,7 @@ def prefers_rows(data: Dataset, n_groups: int = 1) -> bool:
     if 8 * n_groups * (width + 1) ** 2 > MAX_SUMMARY_BYTES:
         return True
     if holds_sparse(data):
-        return width > 300 and (width > 1_000 or 4 * n_groups * width > data.n_rows)
+        return width > 300 and (width > 1_000 or 4 * width > data.n_rows)
     return width > max(data.n_rows, 100)
 
 

@@ -116,7 +116,7 @@ def _component(
         bounds = widest ** (np.arange(1, _GRID_SIZE + 1) / _GRID_SIZE)
         starts, bound = _choose_bound(covariance, starts, bounds, values[0], n_rows, others)
     else:
-        starts = race(covariance, starts, bound, heats=(8, 40)).vectors
+        starts = race(covariance, starts, bound, heats=(5, 40)).vectors
     return ascend(covariance, starts, bound, 1e-12, max_steps), bound
 
 
@@ -159,7 +159,8 @@ def _choose_bound(
     chosen = enough
     if others > 0 and rest.min() > _NOTHING_LEFT * total:
         misfit = n_rows * (np.log(variances) + others * np.log(rest / others))
-        chosen = int(np.argmin(misfit + np.count_nonzero(path, axis=1) * np.log(n_rows)))
+        # The extended BIC also charges each variable for having been picked from so many.
+        chosen = int(np.argmin(misfit + np.count_nonzero(path, axis=1) * np.log(n_rows * others)))
     return _loosen(covariance, path[chosen], bounds[chosen:])
 
 

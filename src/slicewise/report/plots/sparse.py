@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import MaxNLocator
 
 from slicewise.errors import InputError
 from slicewise.report.plots import Chart
@@ -14,6 +16,7 @@ from slicewise.sparse import SparseComponents, SparseRegression
 from slicewise.sparse.describe_components import by_size, loading_order
 
 _MOST_LINES, _MOST_NAMES, _LONGEST_NAME = 200, 24, 28
+_WIDEST_LINEAR = 20
 
 
 def plot_path(model: SparseRegression, ax: Axes | None = None) -> Axes:
@@ -32,6 +35,7 @@ def plot_path(model: SparseRegression, ax: Axes | None = None) -> Axes:
         ]
         _penalty_axis(ax, model)
         ax.set_ylabel("effect of one standard deviation")
+        _plain_ticks(ax.yaxis)
         if lines:
             labels = [_short(names[j]) for j in named]
             ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
@@ -49,6 +53,7 @@ def plot_validation(model: SparseRegression, ax: Axes | None = None) -> Axes:
         ax.plot(found.penalty_min, found.errors.min(), "o", color=ACCENT)
         _penalty_axis(ax, model)
         ax.set_ylabel("held-out mean squared error")
+        _plain_ticks(ax.yaxis)
     return ax
 
 
@@ -62,7 +67,8 @@ def plot_coefficients(model: SparseRegression, ax: Axes | None = None) -> Axes:
         ax.set_yticks(places, [_short(model.feature_names_[j]) for j in order])
         ax.axvline(0, color=MUTED, linewidth=0.8)
         ax.invert_yaxis()
-        ax.set_xlabel(f"change in {_short(model.response_name_)} per standard deviation")
+        _plain_ticks(ax.xaxis)
+        ax.set_xlabel("effect of one standard deviation")
     return ax
 
 
@@ -81,7 +87,7 @@ def plot_loadings(model: SparseComponents, ax: Axes | None = None) -> Axes:
         if count <= 10:
             for row, column in np.argwhere(shown):
                 value = shown[row, column]
-                colour = "white" if abs(value) > 0.7 * limit else INK
+                colour = "white" if abs(value) > 0.6 * limit else INK
                 text = f"{value:.2f}".replace("-", "−")
                 ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=7.5)
         shares = enumerate(model.explained_variance_ratio_, start=1)
@@ -121,7 +127,11 @@ def plot_outliers(model: SparseComponents, ax: Axes | None = None) -> Axes:
             if np.isfinite(model.orthogonal_cutoff_):
                 ax.axhline(model.orthogonal_cutoff_, color=MUTED, linestyle="--", linewidth=0.8)
         ax.set(xlabel="distance within the components", ylabel="distance from the components")
-        ax.set(xlim=(0, None), ylim=(0, None))
+        if points[axes[1]].max() > _WIDEST_LINEAR * points[axes[1]].quantile(0.1) > 0:
+            ax.set_yscale("log")  # Or a few rows would press all others onto the axis.
+        else:
+            ax.set_ylim(bottom=0)
+        ax.set_xlim(left=0)
         _name_points(ax, worst[axes].to_numpy()[:8], worst["label"])
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
     return ax
@@ -173,9 +183,16 @@ def _penalty_axis(ax: Axes, model: SparseRegression) -> None:
     ax.invert_xaxis()
 
 
+def _plain_ticks(axis: Axis) -> None:
+    """Few ticks, with separators of thousands and no common factor in a corner."""
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda value, _: f"{value:,.8g}".replace("-", "−"))
+
+
 def _name_points(ax: Axes, points: Any, labels: Any) -> None:
     """Label the points in turn, skipping those whose label would cover an earlier one."""
-    places = points / [ax.get_xlim()[1], ax.get_ylim()[1]]
+    ax.autoscale_view()
+    places = (ax.transScale + ax.transLimits).transform(points)
     taken = np.empty((0, 2))
     for point, place, label in zip(points, places, labels, strict=False):
         if not (np.abs(taken - place) < [0.3, 0.06]).all(axis=1).any():
