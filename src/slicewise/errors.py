@@ -32,3 +32,9 @@ def check_share(option: str, value: object) -> None:
     """Refuse anything but a number strictly between 0 and 1."""
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(f"{option} must lie strictly between 0 and 1; got {value!r}.")
+
+
+def check_not_negative(option: str, value: object) -> None:
+    """Refuse anything but a finite number from 0 up."""
+    if not isinstance(value, Real) or not 0 <= float(value) < float("inf"):
+        raise InputError(f"{option} must be a number from 0 up; got {value!r}.")
