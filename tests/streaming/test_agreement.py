@@ -39,6 +39,14 @@ METHODS = {
     "SIR, fixed effects": lambda data: sw.SIR().fit(pick(data), "y", absorb=["firm", "year"]),
     "SIR, split": lambda data: sw.SIR(split=True, normal_scores=True).fit(pick(data), "y"),
     "SparseSIR": lambda data: sw.SparseSIR().fit(pick(data), "y"),
+    "SparseRegression": lambda data: sw.SparseRegression().fit(pick(data, "sector"), "y", "weight"),
+    "SparseRegression, groups": lambda data: sw.SparseRegression().fit(
+        pick(data), "y", groups="firm"
+    ),
+    "SparseComponents": lambda data: sw.SparseComponents(2).fit(pick(data, "y", "count")),
+    "SparseComponents, robust": lambda data: sw.SparseComponents(2, robust=True).fit(
+        pick(data, "y")
+    ),
     "fit_table": lambda data: sw.fit_table(data, rows="sector", columns="grade"),
 }
 
@@ -63,12 +71,12 @@ def rows():
 
 
 def outcome(result):
-    """Every exported figure, by its path; but not the notes, which name the files."""
+    """Every exported figure, by its path; but not notes and row labels, which name files."""
 
     def leaves(path, value):
         if isinstance(value, dict | list):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                if key not in ("remarks", "notes"):
+                if key not in ("remarks", "notes") and (path[:10], key) != ("/outliers/", "label"):
                     yield from leaves(f"{path}/{key}", item)
         else:
             yield path, value

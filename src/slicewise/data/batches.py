@@ -29,14 +29,23 @@ class Batches:
     def of(cls, data: Dataset) -> "Batches":
         return cls(data.layout.encoding, data.layout.response, data.notes, data.input_columns)
 
-    def followed_by(self, X: Any, y: Any, weights: Any, model: str, labels: Any = None) -> Dataset:
+    def followed_by(
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        model: str,
+        labels: Any = None,
+        *,
+        accept_sparse: bool = False,
+    ) -> Dataset:
         """The new batch's rows, with notes that count all batches.
 
         Its categories and classes are those of all batches, so new ones may renumber the others.
         """
         for role, vector in {"y": y, "sample_weight": weights, **(labels or {})}.items():
             check_same_index(X, vector, role)
-        table, terms = as_table(X, accept_sparse=True), self.encoding.terms
+        table, terms = as_table(X, accept_sparse=accept_sparse), self.encoding.terms
         if self.encoding.named != table.named:
             kinds = "a table with named columns" if self.encoding.named else "an array"
             raise InputError(f"The first batch was {kinds}, so every batch must be.")

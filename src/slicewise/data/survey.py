@@ -1,15 +1,15 @@
 """A first look at a table: what is missing, and which categories occur."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slicewise.arrays import Bools
-from slicewise.data.table import Column, Part, Table, in_sorted_order, kind_of
+from slicewise.arrays import Bools, Ints
+from slicewise.data.table import Column, Part, Table, TakenPart, in_sorted_order, kind_of
 from slicewise.errors import InputError
 
 # Past this many values, a text column is only known to have "too many" and memory stays bounded.
@@ -28,25 +28,6 @@ class Survey:
     missing: Mapping[str, int]
     seen: Mapping[str, pd.Index]
     ordered: Mapping[str, pd.Index]
-    unbounded: frozenset[str]
-    settled: Mapping[str, int] = field(default_factory=dict)
-
-    def merge(self, other: "Survey") -> "Survey":
-        seen, settled = dict(self.seen), dict(self.settled)
-        for name, values in self.seen.items():
-            if name in self.unbounded:
-                # Dropping repeats only when the values have doubled keeps the total work linear.
-                seen[name] = values.append(other.seen[name])
-                if len(seen[name]) > 2 * settled.get(name, 0):
-                    seen[name] = seen[name].unique()
-                    settled[name] = len(seen[name])
-            elif len(values) <= MAX_LEVELS:
-                seen[name] = values.union(other.seen[name], sort=False)
-        missing = {name: count + other.missing[name] for name, count in self.missing.items()}
-        ordered = {**other.ordered, **self.ordered}
-        for name in self.ordered.keys() & other.ordered.keys():
-            ordered[name] = _declared(self.ordered[name], other.ordered[name])
-        return Survey(self.n_rows + other.n_rows, missing, seen, ordered, self.unbounded, settled)
 
     def levels(self, name: str) -> tuple[Any, ...]:
         seen, declared = self.seen[name], self.ordered.get(name)
@@ -63,8 +44,17 @@ def survey(
 
     The values of `labels` are all kept, whatever their kind and number. Infinities are refused.
     """
-    found = table.summarise(partial(_survey_part, names, frozenset(labels), complete, {}))
-    return replace(found, seen={name: values.unique() for name, values in found.seen.items()})
+    names = list(dict.fromkeys(names))
+    listed = [name for name in names if name in labels or table.kinds[name] == "text"]
+    look = partial(_survey_part, names, listed, frozenset(labels), complete, {})
+    n_rows, missing, values = table.summarise(look)
+    found = dict(zip(listed, values, strict=True))
+    return Survey(
+        n_rows,
+        dict(zip(names, missing.tolist(), strict=True)),
+        {name: own.distinct() for name, own in found.items()},
+        {name: own.declared for name, own in found.items() if own.declared is not None},
+    )
 
 
 def is_missing(column: Column) -> Bools:
@@ -75,42 +65,68 @@ def complete_rows(columns: Mapping[str, Column], names: Sequence[str]) -> Bools:
     return ~np.logical_or.reduce([is_missing(columns[name]) for name in names])
 
 
+@dataclass(frozen=True)
+class _Values:
+    """A column's values in pieces, which may repeat each other; no more are kept past `most`."""
+
+    pieces: tuple[pd.Index, ...]
+    size: int
+    most: float
+    declared: pd.Index | None = None
+
+    def merge(self, other: "_Values") -> "_Values":
+        if (settled := len(self.pieces[0])) > self.most:
+            return self
+        declared = _declared(self.declared, other.declared)
+        joined = _Values(self.pieces + other.pieces, self.size + other.size, self.most, declared)
+        # Dropping repeats only when the values have doubled keeps the total work linear.
+        if joined.size < 2 * settled + MAX_LEVELS:
+            return joined
+        values = joined.distinct()
+        return replace(joined, pieces=(values,), size=len(values))
+
+    def distinct(self) -> pd.Index:
+        first, *rest = [piece for piece in self.pieces if len(piece)] or self.pieces[:1]
+        return first.append(rest).unique() if rest else first
+
+
 def _survey_part(
     names: Sequence[str],
+    listed: Sequence[str],
     labels: frozenset[str],
     complete: Sequence[str],
-    too_many: dict[str, pd.Index],
+    too_many: dict[str, _Values],
     part: Part,
-) -> Survey:
+) -> tuple[int, Ints, tuple[_Values, ...]]:
     """Through `too_many`, the parts of a pass spare one another the reading of identifiers."""
-    seen, ordered = too_many.copy(), {}
-    columns = part.read([name for name in names if name not in seen])
-    keep = complete_rows(part.read(complete), complete) if complete else slice(None)
-    missing = dict.fromkeys(seen, 0)
-    for name, whole in columns.items():
-        column = whole[keep]
-        missing[name] = _count_missing(column, name, part)
-        if kind_of(column) == "text":
-            seen[name] = _values_in(column, every=name in labels)
-            if len(seen[name]) > MAX_LEVELS and name not in labels:
-                too_many[name] = seen[name]
-            if column.ordered:
-                ordered[name] = column.categories
-        elif name in labels:
-            seen[name] = pd.Index(pd.unique(column)).dropna()
-    n_rows = part.n_rows if isinstance(keep, slice) else int(keep.sum())
-    return Survey(n_rows, missing, seen, ordered, labels)
+    spared = too_many.copy()
+    if complete:
+        keep = np.flatnonzero(complete_rows(part.read(complete), complete))
+        part = TakenPart(part, keep, part.offset, len(keep))
+    columns = part.read([name for name in names if name not in spared])
+    missing = [0 if name in spared else _count_missing(columns[name], name, part) for name in names]
+    values = {n: spared.get(n) or _values_in(columns[n], every=n in labels) for n in listed}
+    too_many.update({name: own for name, own in values.items() if len(own.pieces[0]) > own.most})
+    return part.n_rows, np.array(missing, dtype=int), tuple(values.values())
 
 
-def _values_in(column: pd.Categorical, *, every: bool) -> pd.Index:
+def _values_in(column: Column, *, every: bool) -> _Values:
     """The values that occur; of too many, unless `every` is set, an even sample of too many."""
-    codes = pd.unique(column.codes)
-    codes = codes[codes >= 0]
-    return column.categories[codes if every else codes[:: max(len(codes) // (MAX_LEVELS + 1), 1)]]
+    declared = None
+    if kind_of(column) == "text":
+        codes = pd.unique(column.codes)
+        codes = codes[codes >= 0]
+        values = column.categories[codes[:: 1 if every else len(codes) // (MAX_LEVELS + 1) or 1]]
+        declared = column.categories if column.ordered else None
+    else:
+        values = pd.Index(pd.unique(column)).dropna()
+    return _Values((values,), len(values) + 1, np.inf if every else MAX_LEVELS, declared)
 
 
-def _declared(first: pd.Index, second: pd.Index) -> pd.Index:
+def _declared(first: pd.Index | None, second: pd.Index | None) -> pd.Index | None:
     """One order of categories from two files' orders, of which either may lack some."""
+    if first is None or second is None:
+        return second if first is None else first
     if first.equals(second):
         return first
     return second if first.isin(second).all() else first.union(second, sort=False)

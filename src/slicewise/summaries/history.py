@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from slicewise.arrays import Floats
 from slicewise.data.batches import Batches
 from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Term
@@ -30,7 +31,8 @@ class History:
 
     def joined_by(self, X: Any, y: Any, weights: Any, model: str) -> tuple[Dataset, Moments]:
         """The new batch with the account of all rows, and the earlier moments in its columns."""
-        data, response = self.batches.followed_by(X, y, weights, model), self.batches.response
+        data = self.batches.followed_by(X, y, weights, model, accept_sparse=True)
+        response = self.batches.response
         if response and data.classes != response.levels:
             raise InputError(f"The response {response.column!r} has other classes than before.")
         return data, recoded(self.moments, self.batches.encoding.terms, data.layout.encoding.terms)
@@ -40,7 +42,17 @@ def recoded(moments: Moments, earlier: tuple[Term, ...], joint: tuple[Term, ...]
     """The moments of the new dummies, which are affine functions of the earlier ones."""
     if [term.levels for term in earlier] == [term.levels for term in joint]:
         return moments
-    columns = iter(np.eye(moments.means.shape[1] + 1))
+    shift, linear = recoding(earlier, joint, moments.means.shape[1])
+    return Moments(
+        moments.counts, shift + moments.means @ linear.T, linear @ moments.scatters @ linear.T
+    )
+
+
+def recoding(
+    earlier: tuple[Term, ...], joint: tuple[Term, ...], width: int
+) -> tuple[Floats, Floats]:
+    """The shift and the matrix that turn `width` earlier columns into the joint ones."""
+    columns = iter(np.eye(width + 1))
     constant, rows = next(columns), []
     for before, after in zip(earlier, joint, strict=True):
         if before.levels is None or after.levels is None:
@@ -50,7 +62,4 @@ def recoded(moments: Moments, earlier: tuple[Term, ...], joint: tuple[Term, ...]
         dummies[before.levels[0]] = constant - sum(dummies.values())
         rows += [dummies.get(level, 0 * constant) for level in after.levels[1:]]
     affine = np.array([*rows, *columns])
-    shift, linear = affine[:, 0], affine[:, 1:]
-    return Moments(
-        moments.counts, shift + moments.means @ linear.T, linear @ moments.scatters @ linear.T
-    )
+    return affine[:, 0], affine[:, 1:]

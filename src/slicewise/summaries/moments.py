@@ -31,6 +31,8 @@ class Moments:
         result = cls(
             np.zeros(n_groups), np.zeros((n_groups, width)), np.zeros((n_groups, width, width))
         )
+        if n_groups > 2:
+            x = np.ascontiguousarray(x)  # Whole rows are gathered so much faster that a copy pays.
         members: list[Any] = [None] if groups is None else rows_by_group(groups, n_groups)
         for group, rows in enumerate(members):
             own = weights if weights is None or rows is None else weights[rows]

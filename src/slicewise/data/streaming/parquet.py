@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from slicewise.data import loop
 from slicewise.data.streaming.arrow import columns_of, is_plain_text, kind_of_type
 from slicewise.data.streaming.partitions import LazyPart, Partition, SeenKinds, data_row
 from slicewise.data.table import CELLS_PER_PART, Column, Kind, Part, spans
@@ -110,17 +111,26 @@ class _Shelf(dict[str, pa.ChunkedArray]):
     """The decoded columns of one part."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Stream:
+    """The numbered parts of some columns, which one thread at a time may advance."""
+
+    pieces: Iterator[tuple[int, pa.Table]]
+    lock: Lock
+
+
 class _Reader:
     """Reads forward through row groups, and decodes a column only once it has been asked for.
 
     Threads may ask out of turn. What lies before the part asked for is put on the shelves of the
-    parts that still exist.
+    parts that still exist. Columns are dealt to several streams, and a thread takes one that is
+    free; Arrow's own threads take twice as long over small batches.
     """
 
     def __init__(self, file: pq.ParquetFile, name: str, groups: list[int], sizes: list[int]):
         self.name, self.sizes = name, sizes
-        self.batches = partial(file.iter_batches, max(sizes), groups)
-        self.streams: dict[str, Iterator[tuple[int, pa.Table]]] = {}
+        self.batches = partial(file.iter_batches, max(sizes), groups, use_threads=False)
+        self.streams: dict[str, _Stream] = {}
         self.shelves: WeakValueDictionary[int, _Shelf] = WeakValueDictionary()
         self.lock = Lock()
 
@@ -129,22 +139,28 @@ class _Reader:
         return shelf
 
     def columns(self, shelf: _Shelf, names: Sequence[str]) -> Mapping[str, Column]:
-        if not all(name in shelf for name in names):
-            with self.lock, _reading(self.name):
-                self._decode(shelf, names)
+        with self.lock:
+            self._start([name for name in names if name not in self.streams])
+        with _reading(self.name):
+            while lacking := {self.streams[name]: name for name in names if name not in shelf}:
+                stream = min(lacking, key=lambda stream: stream.lock.locked())
+                with stream.lock:
+                    if lacking[stream] not in shelf:
+                        self._advance(stream, lacking[stream])
         return columns_of({name: shelf[name] for name in names})
 
-    def _decode(self, shelf: _Shelf, names: Sequence[str]) -> None:
-        if new := [name for name in names if name not in self.streams]:
-            stream = enumerate(_recut(self.batches(columns=new), self.sizes))
-            self.streams |= dict.fromkeys(new, stream)
-        for name in names:
-            while name not in shelf:
-                if (decoded := next(self.streams[name], None)) is None:
-                    raise OSError(f"its column {name!r} ends early")
-                passed, rows = decoded
-                if (theirs := self.shelves.get(passed)) is not None:
-                    theirs.update(zip(rows.column_names, rows.columns, strict=True))
+    def _start(self, names: list[str]) -> None:
+        count = min(2 * loop.cores() - 1, len(names), len(self.sizes))
+        for dealt in (names[first::count] for first in range(count)):
+            pieces = enumerate(_recut(self.batches(columns=dealt), self.sizes))
+            self.streams |= dict.fromkeys(dealt, _Stream(pieces, Lock()))
+
+    def _advance(self, stream: _Stream, name: str) -> None:
+        if (decoded := next(stream.pieces, None)) is None:
+            raise OSError(f"its column {name!r} is damaged or ends early")
+        number, rows = decoded
+        if (shelf := self.shelves.get(number)) is not None:
+            shelf.update(zip(rows.column_names, rows.columns, strict=True))
 
 
 def _recut(batches: Iterator[pa.RecordBatch], sizes: list[int]) -> Iterator[pa.Table]:
