@@ -23,7 +23,7 @@ _TOPICS = {
     "storage": "Model files",
     "report": "Reports, plots and exports",
 }
-_PLUMBING = "get_metadata_routing,get_params,set_params,fit_problem," + ",".join(
+_PLUMBING = "get_metadata_routing,get_params,set_params,set_output,fit_transform,fit_problem," + ",".join(
     f"set_{method}_request"
     for method in ("fit", "partial_fit", "predict", "score", "transform", "inverse_transform")
 )

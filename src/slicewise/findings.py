@@ -3,7 +3,7 @@
 import re
 import shutil
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from html import escape
@@ -15,6 +15,7 @@ from pandas.api.types import infer_dtype
 from rich.cells import cell_len
 
 _WIDEST = 100
+_GAPS = str.maketrans("0.", "\N{FIGURE SPACE}\N{PUNCTUATION SPACE}")
 # What a terminal would obey, what reorders the text after it, and what XML cannot hold.
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -31,10 +32,21 @@ class Exhibit:
     note: str = ""
     rows: int = 20
 
-    def cells(self) -> pd.DataFrame:
-        """The rows on display and their header, as text."""
-        shown = self.frame.head(self.rows)
-        texts = pd.DataFrame({j: _format_column(shown.iloc[:, j]) for j in range(shown.shape[1])})
+    def cells(
+        self, number: Callable[[str, str], str], text: Callable[[str], str] = str
+    ) -> pd.DataFrame:
+        """The rows on display, each cell written by `number` or `text`.
+
+        `number` gets the digits, and the further places (such as ".00") that it must leave blank
+        for the column's decimal points to line up.
+        """
+        shown, columns = self.frame.head(self.rows), {}
+        for j, is_number in enumerate(self.numeric):
+            column = _format_column(shown.iloc[:, j])
+            columns[j] = list(
+                map(number, column, _blanks(column)) if is_number else map(text, column)
+            )
+        texts = pd.DataFrame(columns)
         return texts.set_axis([printable(name) for name in shown.columns], axis="columns")
 
     @property
@@ -50,9 +62,10 @@ class Exhibit:
         return f"{self.note} {more} not shown.".strip() if hidden > 0 else self.note
 
     def __str__(self) -> str:
+        cells = self.cells(lambda digits, blanks: digits + " " * len(blanks))
         columns = [
             _aligned([name, *column], right)
-            for (name, column), right in zip(self.cells().items(), self.numeric, strict=True)
+            for (name, column), right in zip(cells.items(), self.numeric, strict=True)
         ]
         blocks = (
             "\n".join("  " + "  ".join(row).rstrip() for row in zip(*block, strict=True))
@@ -65,17 +78,16 @@ class Exhibit:
 
     def html_table(self) -> str:
         """The rows on display as an HTML table, with all text escaped."""
-        cells, numeric = self.cells(), self.numeric
-        sides = ["right" if is_number else "left" for is_number in numeric]
+        cells = self.cells(
+            lambda digits, blanks: digits.replace("-", "−") + blanks.translate(_GAPS)
+        )
+        sides = ["right" if is_number else "left" for is_number in self.numeric]
 
         def row(tag: str, texts: Iterable[str]) -> str:
             styles = (f'class="{side}" style="text-align: {side}"' for side in sides)
             return f"<tr>{''.join(map(partial(_element, tag), texts, styles))}</tr>"
 
-        def signed(text: str, is_number: bool) -> str:
-            return text.replace("-", "−") if is_number else text
-
-        body = "\n".join(row("td", map(signed, texts, numeric)) for texts in cells.to_numpy())
+        body = "\n".join(row("td", texts) for texts in cells.to_numpy())
         return f"<table><thead>{row('th', cells.columns)}</thead>\n<tbody>{body}</tbody></table>"
 
     def _repr_html_(self) -> str:
@@ -174,6 +186,15 @@ def _format_column(column: pd.Series) -> list[str]:
     if column.dtype.kind == "f" and all(v % 1 == 0 and abs(v) < 1e12 for v in column.dropna()):
         values = [None if pd.isna(value) else int(value) for value in values]
     return [printable(format_value(value)) for value in values]
+
+
+def _blanks(numbers: list[str]) -> list[str]:
+    tails = [0 if "e" in text else len("".join(text.partition(".")[1:])) for text in numbers]
+    widest = ".".ljust(most := max(tails, default=0), "0")[:most]
+    return [
+        widest[tail:] if text and "e" not in text else ""
+        for text, tail in zip(numbers, tails, strict=True)
+    ]
 
 
 def _aligned(texts: list[str], right: bool) -> list[str]:

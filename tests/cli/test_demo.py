@@ -17,7 +17,7 @@ def test_every_method_has_a_demo():
 
 def test_the_default_demo_prints_its_finding_and_writes_its_page(run, tmp_path):
     done = run("demo")
-    assert done.stderr == "Wrote slicewise-reduce.html.\n"
+    assert done.stderr.endswith("\nWrote slicewise-reduce.html.\n")
     assert [path.name for path in tmp_path.iterdir()] == ["slicewise-reduce.html"]
     title = done.stdout.splitlines()[0]
     assert f"<h1>{title}</h1>" in Path("slicewise-reduce.html").read_text(encoding="utf-8")

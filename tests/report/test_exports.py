@@ -49,6 +49,11 @@ def test_numbers_keep_every_digit(numbers):
     assert list(map(float, lines[1:])) == numbers
 
 
+def test_long_codes_get_no_exponent():
+    frame = pd.DataFrame({"code": [85010112345.0, np.nan], "x": 0.5})
+    assert b"".join(csv_pieces(frame)).splitlines()[1:] == [b"85010112345,0.5", b",0.5"]
+
+
 def test_a_long_table_has_one_header_and_its_rows_in_order(tmp_path):
     write_csv(pd.DataFrame({"n": range(120_001)}), tmp_path / "t.csv")
     assert pd.read_csv(tmp_path / "t.csv")["n"].tolist() == list(range(120_001))
@@ -97,7 +102,8 @@ def test_latex_escapes_labels(label, row):
 
 def test_latex_sets_numbers_as_mathematics():
     source = to_latex(Exhibit("T", pd.DataFrame({"x": [-0.5, 12345.6, 2e-8, np.inf]})))
-    for number in ("$-0.500$", "$12{,}346$", r"$2.0 \times 10^{-8}$", r"$\infty$"):
+    padded = [rf"${number}$\hphantom{{.000}}" for number in ("12{,}346", r"\infty")]
+    for number in ("$-0.500$", r"$2.0 \times 10^{-8}$", *padded):
         assert rf"{number} \\" in source.splitlines()
 
 

@@ -47,6 +47,11 @@ def test_a_table_lines_up_and_counts_hidden_rows():
     ]
 
 
+def test_decimal_points_line_up():
+    lines = str(Exhibit("T", pd.DataFrame({"x": [0.0014, -24.17, 5598.2]}))).splitlines()
+    assert lines[2:] == ["      0.0014", "    -24.17", "  5,598"]
+
+
 def test_a_wide_table_folds_to_the_terminal_and_repeats_its_labels(monkeypatch):
     monkeypatch.setenv("COLUMNS", "40")
     frame = pd.DataFrame({"city": ["Łódź"], **{f"measure_{j}": [j] for j in range(3)}})

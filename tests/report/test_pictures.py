@@ -56,6 +56,19 @@ def test_long_names_leave_room_for_the_plot():
     assert {"gross domes…e 2020", "gross domes…e 2021"} <= set(texts_of(svg_of(draw, NARROW)))
 
 
+def test_crowded_years_are_thinned_and_crowded_names_are_all_kept():
+    def bars(labels, size):
+        return texts_of(svg_of(lambda ax: ax.set_xticks(range(12), labels), size))
+
+    years, names = (
+        list(map(str, range(2010, 2022))),
+        [f"city {letter}" for letter in "abcdefghijkl"],
+    )
+    assert set(years) <= set(bars(years, WIDE))
+    assert [text for text in bars(years, NARROW) if text in years] == years[::2]
+    assert set(names) <= set(bars(names, NARROW))
+
+
 def test_many_points_keep_the_image_small(rng):
     assert len(svg_of(lambda ax: ax.scatter(*rng.normal(size=(2, 30_000)), s=2))) < 600_000
 

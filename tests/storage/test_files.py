@@ -43,6 +43,8 @@ def test_a_loaded_model_gives_the_same_digits_with_columns_in_any_order(kind, fl
     model = getattr(slicewise, kind)().fit(slicewise.choose(flats, log=["area", "price"]), "price")
     saved = reopened(model, tmp_path)
     np.testing.assert_equal(results(saved, flats.iloc[:, ::-1]), results(model, flats))
+    if hasattr(model, "transform"):
+        assert list(saved.get_feature_names_out()) == list(model.get_feature_names_out())
     if hasattr(model, "score"):
         assert saved.score(flats, "price") == model.score(flats, "price")
 

@@ -1,5 +1,6 @@
 """``slicewise demo``: a method at work on bundled or simulated data."""
 
+import textwrap
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from slicewise.cli import demos
+from slicewise.cli import demos, terminal
 from slicewise.cli.command import current_call
 from slicewise.cli.outputs import Output
 from slicewise.errors import InputError, check_choice
@@ -32,4 +33,7 @@ def demo(
                 "with --report."
             )
         output = replace(output, report=page)
-    output.emit(import_module(f"{demos.__name__}.{name}").fit())
+    example = import_module(f"{demos.__name__}.{name}")
+    intro = " ".join((example.__doc__ or "").split())
+    terminal.note(f"{textwrap.fill(intro, 80)}\n")
+    output.emit(example.fit(), intro)

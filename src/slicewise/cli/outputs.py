@@ -34,16 +34,16 @@ class Output:
             if path:
                 format_of(path, allowed)
 
-    def emit(self, result: Any) -> None:
+    def emit(self, result: Any, intro: str = "") -> None:
         """Write the files that were asked for, and print a fitted model or a result."""
-        written = self.write(result)
+        written = self.write(result, intro)
         terminal.show(
             f"{report.to_json(result)}\n".encode() if self.json else str(result.summary())
         )
         for sentence in written:
             terminal.note(sentence)
 
-    def write(self, result: Any) -> list[str]:
+    def write(self, result: Any, intro: str = "") -> list[str]:
         """Write the files that were asked for. Gives a sentence on all the call's files, if any."""
         call = current_call.get()
         written = [path for name, path in call.paths if name in call.outputs]
@@ -56,7 +56,7 @@ class Output:
         if self.plot:
             report.write_plot(result, self.plot)
         if self.report:
-            report.write_report(result, self.report, call=str(call))
+            report.write_report(result, self.report, intro=intro, call=str(call))
             written.append(self.report)
         written = list(dict.fromkeys(written))
         return [f"Wrote {listing(written, most=len(written))}."] if written else []

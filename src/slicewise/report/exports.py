@@ -102,7 +102,13 @@ def _csv_table(frame: pd.DataFrame) -> pa.Table:
 
 def _csv_column(column: pd.Series) -> Any:
     if pd.api.types.is_numeric_dtype(column):
-        return pa.array(column, from_pandas=True)
+        numbers = pa.array(column, from_pandas=True)
+        # Files give long codes as floats, which must not come back with an exponent.
+        is_whole = (
+            column.dtype.kind == "f"
+            and not ((column - column.round()).abs().gt(0) | (column.abs() >= 2**53)).any()
+        )
+        return numbers.cast(pa.int64()) if is_whole else numbers
     return _inert(pa.array(column.astype("string"), pa.large_string(), from_pandas=True))
 
 

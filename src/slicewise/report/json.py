@@ -38,7 +38,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping | pd.Series):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return np.where(np.isfinite(value), value, None).tolist()
+        return np.ma.masked_invalid(value).tolist()  # Masked numbers become None.
     if isinstance(value, np.ndarray | np.generic | pd.Index):
         return _plain(value.tolist())
     if isinstance(value, list | tuple):

@@ -37,15 +37,11 @@ def to_latex(table: Exhibit) -> str:
     It needs ``\usepackage{booktabs,longtable}`` and ``\usepackage[T1]{fontenc}``.
     """
     whole = replace(table, rows=len(table.frame))
-    cells, numeric = whole.cells(), whole.numeric
+    cells, numeric = whole.cells(_number, _escape), whole.numeric
     columns = "".join("r" if is_number else "l" for is_number in numeric)
     caption = rf"\caption{{{_escape(table.title)}}}"
     head = [r"\toprule", _row(map(_escape, cells.columns)), r"\midrule"]
-    writers = [_number if is_number else _escape for is_number in numeric]
-    body = [
-        _row(write(text) for write, text in zip(writers, texts, strict=True))
-        for texts in cells.to_numpy()
-    ]
+    body = [_row(texts) for texts in cells.to_numpy()]
     note = [rf"\par\smallskip{{\footnotesize {_escape(table.note)}\par}}"] if table.note else []
     if len(body) > ROWS_PER_PAGE:
         lines = [rf"\begin{{longtable}}{{{columns}}}", _row([caption]), *head, r"\endfirsthead"]
@@ -60,9 +56,10 @@ def _escape(text: str) -> str:
     return re.sub(r"([-,'])(?=\1)", r"\1{}", printable(text).translate(_ESCAPES))
 
 
-def _number(text: str) -> str:
+def _number(text: str, blanks: str) -> str:
     source = re.sub(r"e([+-]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", text)
-    return "${}$".format(source.replace(",", "{,}").replace("inf", r"\infty")) if text else ""
+    source = source.replace(",", "{,}").replace("inf", r"\infty")
+    return (f"${source}$" if text else "") + (rf"\hphantom{{{blanks}}}" if blanks else "")
 
 
 def _row(cells: Iterable[str]) -> str:

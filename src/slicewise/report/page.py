@@ -17,7 +17,9 @@ from slicewise.report.plots import Chart, charts
 MOST_FURTHER_ROWS = 200
 
 
-def write_report(result: Any, path: str | os.PathLike[str], *, call: str | None = None) -> None:
+def write_report(
+    result: Any, path: str | os.PathLike[str], *, intro: str = "", call: str | None = None
+) -> None:
     """Write a self-contained page: the finding, its charts and tables, and the data notes.
 
     Parameters
@@ -26,6 +28,8 @@ def write_report(result: Any, path: str | os.PathLike[str], *, call: str | None 
         What any slicewise method returns.
     path : path
         The HTML file. It is written whole or not at all.
+    intro : str, optional
+        Your own words under the title, such as the question or the data's source.
     call : str, optional
         The code or command that reproduces the result. The default is the call that made it,
         with names in place of the data.
@@ -44,6 +48,7 @@ def write_report(result: Any, path: str | os.PathLike[str], *, call: str | None 
         charts=charts(result),
         call=call or getattr(result, "call_", ""),
         version=__version__,
+        intro=intro,
         counted=counted,
         wide=WIDE,
         narrow=NARROW,

@@ -1,7 +1,9 @@
 """Draw a result's charts, without pyplot: one at a time for a page, or all in one image."""
 
 import io
+import math
 import os
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator
@@ -11,6 +13,7 @@ from typing import Any
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from slicewise.data.writing import whole_file
 from slicewise.errors import InputError
@@ -23,6 +26,8 @@ from slicewise.report.plots.style import LOOK
 WIDE, NARROW, PANEL = (7.6, 4.2), (3.9, 3.7), (6.0, 4.4)
 _LETTERS_PER_INCH = 12
 _MOST_VECTOR_SHAPES = 1_000
+_ORDERED = re.compile(r"[−\d][\d.,:/ QM-]*")  # Numbers, dates and quarters.
+_OUTLINE, _EXCESS = re.compile(rb'<path d="[^"]*"'), re.compile(rb"(\.\d\d)\d+")
 
 
 def write_plot(result: Any, path: str | os.PathLike[str]) -> None:
@@ -58,7 +63,10 @@ def to_svg(chart: Chart, size: tuple[float, float]) -> bytes:
         figure = Figure(size, layout="constrained")
         _draw(chart, figure.subplots(), size)
         figure.savefig(image, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
-    return image.getvalue()
+    # A hundredth of a point is finer than any screen, and outlines take most of a page's size.
+    return _OUTLINE.sub(
+        lambda path: _EXCESS.sub(rb"\1", b" ".join(path[0].split())), image.getvalue()
+    )
 
 
 @contextmanager
@@ -88,9 +96,30 @@ def _fit_labels(ax: Axes, width: int, height: int) -> None:
         labels = [label.get_text() for label in axis.get_ticklabels()]
         if (short := [_shortened(label, across * 2 // 5) for label in labels]) != labels:
             axis.set_ticks(axis.get_majorticklocs(), short)
+    _separate_ticks(ax, width)
     legend = ax.get_legend()
     for text in (*ax.texts, *(legend.get_texts() if legend else ())):
         text.set_text(_shortened(text.get_text(), width * 3 // 4))
+
+
+def _separate_ticks(ax: Axes, width: int) -> None:
+    """Where labels along the bottom would collide, skip some numbers, or slant names."""
+    labels = ax.get_xticklabels()
+    texts = [label.get_text() for label in labels]
+    longest = max((len(line) for text in texts for line in text.split("\n")), default=0)
+    beside = max((len(label.get_text()) for label in ax.get_yticklabels()), default=0)
+    step = math.ceil(len(texts) * (longest + 1) / max(width - beside - 4, 1))
+    if (
+        step < 2
+        or labels[0].get_rotation()
+        or not isinstance(ax.xaxis.get_major_locator(), FixedLocator)
+    ):
+        return
+    if all(_ORDERED.fullmatch(text) for text in texts):
+        ax.set_xticks(ax.get_xticks()[::step], texts[::step])
+    else:
+        for label in labels:
+            label.set(rotation=45, ha="right", rotation_mode="anchor")
 
 
 def _shortened(text: str, most: int) -> str:

@@ -51,7 +51,7 @@ def _write_level(level: Any, column: str) -> Any:
         return {"date": level.isoformat()}
     if isinstance(level, pd.Interval) and isinstance(level.left, Real):
         left, right = (
-            float(end) if np.isfinite(end) else None for end in (level.left, level.right)
+            float(end) if math.isfinite(end) else None for end in (level.left, level.right)
         )
         return {"left": left, "right": right, "closed": level.closed}
     raise InputError(

@@ -29,7 +29,7 @@ class Kind:
     read: Callable[[Fields, Encoding], dict[str, Any]]
 
 
-_REDUCERS = ("SIR", "SAVE", "SIRII", "DirectionalRegression", "PHD", "SparseSIR")
+_REDUCERS = ("SIR", "SAVE", "SIRII", "DirectionalRegression", "PHD", "SparseSIR", "PartialSIR")
 KINDS = {
     **dict.fromkeys(_REDUCERS, Kind(reduction.write_reduction, reduction.read_reduction)),
     "IndexRegressor": Kind(reduction.write_reduction, reduction.read_index_regressor),

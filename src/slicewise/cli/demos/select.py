@@ -1,4 +1,7 @@
-"""Which of ten measurements predict the course of diabetes?"""
+"""Which of ten measurements predict the course of diabetes?
+
+The data are those of Efron, Hastie, Johnstone and Tibshirani (2004).
+"""
 
 from sklearn.datasets import load_diabetes
 
@@ -6,6 +9,5 @@ from slicewise.sparse import SparseRegression
 
 
 def fit() -> SparseRegression:
-    # The data of Efron, Hastie, Johnstone and Tibshirani (2004), as scikit-learn bundles them.
     patients = load_diabetes(as_frame=True, scaled=False).frame
     return SparseRegression().fit(patients.rename(columns={"target": "progression"}), "progression")

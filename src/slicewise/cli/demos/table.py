@@ -1,4 +1,7 @@
-"""Outlying cells in a sparse table of Polish subregions by unemployment and crime detection."""
+"""Which pairs of unemployment and crime detection rates were unusual in Poland in 2010?
+
+The table counts 66 subregions. It is from Kosiorowski, Mielczarek, Rydlewski and Snarska (2014).
+"""
 
 from slicewise.datasets.crime import crime_2010
 from slicewise.tables import TableFit, fit_table

@@ -48,7 +48,8 @@ def charts(result: Predictions) -> list[Chart]:
         found.append(Chart("Observed and predicted", caption, partial(plot_accuracy, result)))
     if result.n_rows:
         title = "Spread of the predictions" if result.scores is None else "Spread of the scores"
-        caption = "The model sees rows that lie close together as alike."
+        is_map = result.scores is not None and result.scores.shape[1] > 1
+        caption = f"Each dot is a row.{sampled}" if is_map else "Each bar counts rows."
         found.append(Chart(title, caption, partial(plot_values, result)))
     return found
 
@@ -57,5 +58,5 @@ def _scatter(ax: Axes, points: Floats) -> Floats:
     complete = points[~np.isnan(points).any(axis=1)]
     size = min(len(complete), _MOST_POINTS)
     shown = complete[np.random.default_rng(0).choice(len(complete), size, replace=False)]
-    ax.scatter(*shown.T, s=12, color=MAIN, alpha=0.5, linewidths=0)
+    ax.scatter(shown[:, 0], shown[:, 1], s=12, color=MAIN, alpha=0.5, linewidths=0)
     return shown

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 
@@ -58,7 +59,9 @@ def _keep_text_plain(ax: Axes) -> None:
         if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
             axis.set_major_formatter(_PlainLogFormatter())
         if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
-            axis.set_minor_formatter(_PlainLogFormatter())
+            # Upright axes have room for labels between the powers of ten.
+            decades = 2 if axis is axis.axes.yaxis else 1
+            axis.set_minor_formatter(_PlainLogFormatter(minor_thresholds=(decades, 0.4)))
         # Ticks are made on demand, and those made after the block would read formulas again.
         labels = [label.get_text() for label in axis.get_ticklabels()]
         if (plain := list(map(_lines, labels))) != labels:
