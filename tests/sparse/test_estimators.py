@@ -9,7 +9,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import slicewise
 from slicewise import InputError, SparseComponents, SparseRegression
-from slicewise.datasets.factors import budgets
+from slicewise.datasets.factors import budgets, normal_factors
+from slicewise.sparse import spread
 
 GRID = [1, 0.1, 0.01]
 
@@ -39,6 +40,32 @@ def test_batches_give_the_fit_of_all_rows_though_categories_come_late(wages, mod
         growing.partial_fit(batch, y)
     assert growing.n_rows_ == whole.n_rows_ == 299
     assert_allclose(answer(growing, wages), answer(whole, wages), rtol=1e-9, atol=1e-9)
+
+
+def scanned(frame, folder):
+    for number, start in enumerate(range(0, len(frame), len(frame) // 3)):
+        frame[start : start + len(frame) // 3].to_parquet(folder / f"part-{number}.parquet")
+    return slicewise.scan(folder / "part-*.parquet")
+
+
+def test_a_sampled_rule_is_the_same_streamed_and_says_that_it_sampled(rng, tmp_path, monkeypatch):
+    monkeypatch.setattr(spread, "MOST_RULE_ROWS", 300)
+    planted = normal_factors(rng, 1_500, outlying=0.1)
+    frame = pd.DataFrame(planted.x).add_prefix("x")
+    held, streamed = (
+        SparseComponents(2, robust=True).fit(data) for data in (frame, scanned(frame, tmp_path))
+    )
+    assert_allclose(streamed.components_, held.components_, atol=1e-9)
+    assert_array_equal(streamed.outliers_["row"], held.outliers_["row"])
+    assert set(np.flatnonzero(planted.outlying)) <= set(streamed.outliers_["row"])
+    assert any("sample of about 300 rows" in note for note in streamed.summary().notes)
+
+
+@pytest.mark.parametrize(("model", "y"), [(SparseRegression(), "x0"), (SparseComponents(2), None)])
+def test_a_table_wider_than_long_is_the_same_streamed(rng, tmp_path, model, y):
+    frame = pd.DataFrame(normal_factors(rng, 60, 120).x).add_prefix("x")
+    held, streamed = (clone(model).fit(data, y) for data in (frame, scanned(frame, tmp_path)))
+    assert_allclose(answer(streamed, frame), answer(held, frame), rtol=1e-9, atol=1e-9)
 
 
 def test_a_refused_batch_leaves_the_model_as_it_was(wages):

@@ -87,7 +87,7 @@ class SparseComponents(TransformerMixin, TableEstimator):
         The lines of the map.
     """
 
-    not_exported = ("outlier_map_",)
+    not_exported = ("outlier_map_", "n_iter_")
 
     def __init__(
         self,

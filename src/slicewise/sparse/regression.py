@@ -86,6 +86,8 @@ class SparseRegression(RegressorMixin, TableEstimator):
         The sweeps of the last solve, which starts from the path; 1 for an exact method.
     """
 
+    not_exported = ("n_iter_",)
+
     def __init__(
         self,
         penalty: float | str = "cv",

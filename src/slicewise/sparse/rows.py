@@ -80,6 +80,8 @@ def joint_moments(
         return Moments.of(x, weights=weights)
     if is_sparse and len(y):
         x = sparse.hstack([x, sparse.csr_array(y[:, None])], format="csr")
+    if not is_sparse and n_groups > 2:
+        x = np.ascontiguousarray(x)  # As in `Moments.of`, whole rows are gathered faster.
     counts, means = np.zeros(n_groups), np.zeros((n_groups, width))
     scatters = np.zeros((n_groups, width, width))
     members = [np.arange(x.shape[0])] if groups is None else rows_by_group(groups, n_groups)

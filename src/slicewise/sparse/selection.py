@@ -70,7 +70,14 @@ def _select(parts: Parts, plan: FoldPlan, request: Request, n_rows: int) -> Sele
         penalty = solver.penalty_for(problem, request.bound, usual)
     elif isinstance(request.penalty, str):
         validation = cross_validate(
-            parts, plan, problem_of, solver, grid, is_quick=is_quick, is_open=request.grid is None
+            parts,
+            plan,
+            problem_of,
+            solver,
+            grid,
+            n_columns=len(usable),
+            is_quick=is_quick,
+            is_open=request.grid is None,
         )
         penalty = validation.penalty_1se if request.penalty == "1se" else validation.penalty_min
         grid = validation.penalties

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,7 @@ from slicewise.summaries.moments import Moments, check_width
 
 _FIRST_STRETCH, _STRETCH, _PATIENCE = 30, 10, 15
 _DEEPEST = 1e-8
+_MOST_SERIAL_COLUMNS = 150
 
 
 class Parts(Protocol):
@@ -132,6 +133,7 @@ def cross_validate(
     solver: Solver,
     grid: Floats,
     *,
+    n_columns: int,
     is_quick: bool,
     is_open: bool,
 ) -> Validation:
@@ -151,6 +153,9 @@ def cross_validate(
     shares /= shares.sum()
     starts: list[Floats | None] = [None] * len(splits)
 
+    # On small problems, threads only queue for the interpreter.
+    each: Any = map if n_columns <= _MOST_SERIAL_COLUMNS else in_order
+
     def held_out(penalties: Floats, number: int) -> tuple[Floats, Bools]:
         train, test = splits[number]
         fold = problem(train)
@@ -161,9 +166,7 @@ def cross_validate(
     errors, settled = np.empty((len(splits), 0)), np.empty(0, dtype=bool)
     while (done := len(settled)) < len(grid):
         stretch = grid[done:] if is_quick else grid[done : max(done + _STRETCH, _FIRST_STRETCH)]
-        found, converged = zip(
-            *in_order(partial(held_out, stretch), range(len(splits))), strict=True
-        )
+        found, converged = zip(*each(partial(held_out, stretch), range(len(splits))), strict=True)
         errors, settled = np.hstack([errors, found]), np.append(settled, np.all(converged, axis=0))
         mean = shares @ errors
         spread = np.sqrt(shares @ (errors - mean) ** 2 / (len(splits) - 1))
