@@ -35,9 +35,13 @@ class DimensionTest:
     design_effect: float = 1.0
 
 
-def first_accepted(pvalues: Floats) -> int:
+def no_test() -> pd.DataFrame:
+    return pd.DataFrame({"dimension": np.empty(0, int), "statistic": [], "pvalue": []})
+
+
+def first_accepted(pvalues: Floats, level: float = LEVEL) -> int:
     """The first dimension that is not rejected; one more than the last if all are."""
-    return int(np.append(pvalues > LEVEL, True).argmax())
+    return int(np.append(pvalues > level, True).argmax())
 
 
 def sir_dimension_test(

@@ -16,7 +16,7 @@ from slicewise.errors import check_count
 from slicewise.findings import Findings
 from slicewise.reduce.describe import cautions, coefficient_tables, main_columns, spectrum_tables
 from slicewise.reduce.design import CLUSTER, Design
-from slicewise.reduce.dimension import sir_dimension_test
+from slicewise.reduce.dimension import first_accepted, no_test, sir_dimension_test
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer, preview, shares
 from slicewise.reduce.selection import (
@@ -28,16 +28,12 @@ from slicewise.reduce.selection import (
 )
 from slicewise.reduce.sir import sir_spectrum
 from slicewise.reduce.sliced import Sliced, sliced_rows
-from slicewise.reduce.slicing import Slices, slice_response
+from slicewise.reduce.slicing import Slices, check_varies
 from slicewise.summaries.moments import Moments
 from slicewise.summaries.order import SortedValues, order_statistics
 from slicewise.summaries.sampling import sample, seed_from
 
-__all__ = ["SparseSIR", "select_columns"]
-
 _MOST_SPARSE_ROWS = 200_000
-_HELD_OUT_SLICES = 5
-_NO_TEST = pd.DataFrame({"dimension": np.empty(0, int), "statistic": [], "pvalue": []})
 
 
 class SparseSIR(Reducer):
@@ -50,18 +46,18 @@ class SparseSIR(Reducer):
     Parameters
     ----------
     n_components : "auto", int or float
-        The number of directions: chosen by the held-out test, given, or the fewest that reach this
+        The number of directions: chosen by the dimension test, given, or the fewest that reach this
         share of the eigenvalues. There are never more directions than chosen columns.
     n_slices : int
         The number of slices. A categorical response is its own slices.
     inference : bool
-        Whether to run the held-out test where `n_components` does not need it.
+        Whether to run the dimension test where `n_components` does not need it.
     weight_kind : "frequency" or "sampling"
         What `sample_weight` means.
     normal_scores : bool
         Whether to replace skewed predictors by their normal scores; for dense input only.
     random_state : int
-        The seed of the held-out rows, and of the sample that chooses the columns of a long table.
+        The seed of the sample that chooses the columns of a long table.
 
     Attributes
     ----------
@@ -72,8 +68,8 @@ class SparseSIR(Reducer):
     eigenvalues_, explained_ratio_ : array
         Those of SIR on the chosen columns.
     dimension_test_ : DataFrame
-        The test on a third of the rows, of columns and directions found on the other two thirds.
-        It has no rows if those two thirds choose no column.
+        SIR's test on the chosen columns. Dimension 0 has no p-value: the choice of any column
+        rejects it. The table has no rows if no column was chosen, or the test was not run.
     n_components_, n_significant_ : int
         The directions kept, and those that the test finds.
     """
@@ -98,7 +94,7 @@ class SparseSIR(Reducer):
         self.random_state = random_state
 
     def summary(self) -> Findings:
-        """The chosen columns in words, with the directions and the held-out test."""
+        """The chosen columns in words, with the directions and the dimension test."""
         check_is_fitted(self)
         title, notes = f"{self.title} of {self.response_name_}", self.data_notes_.sentences()
         among = f"of {counted(len(self.support_), 'column')}"
@@ -110,26 +106,40 @@ class SparseSIR(Reducer):
             f"{counted(self.n_components_, 'direction')}. {main_columns(self)}"
         )
         eigenvalues, test = spectrum_tables(self)
-        test = replace(test, note=f"{test.note} It uses a third of the rows, held out.")
+        test = replace(
+            test,
+            frame=test.frame[1:].reset_index(drop=True),
+            note=f"{test.note} The choice of columns has rejected 0.",
+        )
         tables = [*coefficient_tables(self, self.n_components_), eigenvalues]
         caution = "These rows chose the columns, so the coefficients have no valid intervals."
         details = (caution, *cautions(self, self.n_components_))
-        return Findings(title, headline, details, (*tables, *[test][: len(test.frame)]), notes)
+        return Findings(
+            title, headline, details, (*tables, test) if len(test.frame) else tuple(tables), notes
+        )
 
     def _fit(self, problem: Problem) -> None:
         check_count("n_slices", self.n_slices, least=2)
         data, seed = problem.data, seed_from(self.random_state)
         order = order_statistics(data)
-        if order.distinct(1):
-            slice_response(data, self.n_slices)  # Refuses a constant response.
+        check_varies(order, data)
         slices = slices_of(order, self.n_slices, data.classes is not None)
         self._count(np.ones(1), len(slices) - 1, 0)  # Refuses a bad count before the work.
         rows = _working_rows(problem, seed)
-        support = self._select(problem, rows)
-        tested = len(support) > 0 and (self.inference or self.n_components == "auto")
-        self.dimension_test_, self.n_significant_ = (
-            self._held_out_test(problem, rows, seed) if tested else (_NO_TEST.copy(), 0)
+        support = select_columns(
+            rows.x,
+            rows.y,
+            rows.weights,
+            clusters=rows.labels.get(CLUSTER),
+            sampling=problem.design.sampling,
+            classes=not slices.ordered,
+            n_slices=self.n_slices,
+            symmetric=False,
         )
+        self.dimension_test_, self.n_significant_ = no_test(), min(len(support), 1)
+        if len(support) and (self.inference or self.n_components == "auto"):
+            chosen = replace(rows, x=dense_columns(rows.x, support))
+            self.dimension_test_, self.n_significant_ = self._test(chosen, slices, problem.design)
         self._keep_support(data, slices, support)
         if len(rows) < data.n_rows and data.n_rows > problem.sample_size:
             self._remark(f"The columns were chosen on a sample of {len(rows):,} rows.")
@@ -138,35 +148,17 @@ class SparseSIR(Reducer):
         self.predictor_ = problem.predictor(self.mean_, self.components_)
         self.preview_ = preview(data, self.mean_, self.components_)
 
-    def _select(self, problem: Problem, rows: Block) -> Ints:
-        return select_columns(
-            rows.x,
-            rows.y,
-            rows.weights,
-            clusters=rows.labels.get(CLUSTER),
-            sampling=problem.design.sampling,
-            classes=problem.data.classes is not None,
-            n_slices=self.n_slices,
-            symmetric=False,
-        )
+    def _test(self, rows: Block, slices: Slices, design: Design) -> tuple[pd.DataFrame, int]:
+        """SIR's test on the chosen columns, from one direction on.
 
-    def _held_out_test(self, problem: Problem, rows: Block, seed: int) -> tuple[pd.DataFrame, int]:
-        held = problem.design.folds(rows, 3, seed) == 0
-        training, testing = rows.take(~held), rows.take(held)
-        classes, design = problem.data.classes is not None, problem.design
-        enough = len(testing) >= 4 * _HELD_OUT_SLICES and np.ptp(testing.y) > 0
-        support = self._select(problem, training) if enough else np.empty(0, np.intp)
-        if not len(support):
-            return _NO_TEST.copy(), 0
-        fitted = _slice(_narrowed(support, training), self.n_slices, classes, Design())
-        directions = sir_spectrum(fitted).directions(len(fitted.slices) - 1)
-        most = len(directions) if classes else _HELD_OUT_SLICES - 1
-        indices = dense_columns(testing.x, support) @ directions[:most].T
-        if not np.ptp(indices, axis=0).any():
-            return _NO_TEST.copy(), 0
-        sliced = _slice(replace(testing, x=indices), _HELD_OUT_SLICES, classes, design)
-        test = sir_dimension_test(sliced, sir_spectrum(sliced), design)
-        return test.table[list(_NO_TEST)], test.dimension
+        Their choice is the test of no direction. It favours columns that add to the directions
+        which exist, and so leaves the test of further ones its level.
+        """
+        own = slices_of(SortedValues.of(rows.y, rows.weights), self.n_slices, not slices.ordered)
+        sliced = sliced_rows(rows, own, design)
+        table = sir_dimension_test(sliced, sir_spectrum(sliced), design).table[list(no_test())]
+        table.loc[0, "pvalue"] = np.nan
+        return table, 1 + first_accepted(table["pvalue"].to_numpy()[1:])
 
     def _keep_support(self, data: Dataset, slices: Slices, support: Ints) -> None:
         """Run SIR on the chosen columns of all rows, and spread its results over all columns."""
@@ -179,8 +171,7 @@ class SparseSIR(Reducer):
         if len(support):
             sliced = Sliced.from_moments(slices, moments)
             spectrum, whitening = sir_spectrum(sliced), sliced.whitening
-            # The choice of any column is itself evidence of one direction, from all the rows.
-            count = self._count(spectrum.values, len(slices) - 1, max(self.n_significant_, 1))
+            count = self._count(spectrum.values, len(slices) - 1, self.n_significant_)
             directions = spectrum.directions(count)
             self.eigenvalues_ = spectrum.values
             self.components_ = np.zeros((len(directions), width))
@@ -228,12 +219,3 @@ def _working_rows(problem: Problem, seed: int) -> Block:
     data = problem.data
     is_sparse = data.table.in_memory and sparse.issparse(data.layout.block(data.table.parts[0]).x)
     return sample(data, _MOST_SPARSE_ROWS if is_sparse else problem.sample_size, seed)
-
-
-def _narrowed(columns: Ints, block: Block) -> Block:
-    return replace(block, x=dense_columns(block.x, columns))
-
-
-def _slice(rows: Block, n_slices: int, classes: bool, design: Design) -> Sliced:
-    slices = slices_of(SortedValues.of(rows.y, rows.weights), n_slices, classes)
-    return sliced_rows(rows, slices, design)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from slicewise.arrays import Floats
+from slicewise.data.dataset import Block
 from slicewise.reduce.design import weighted_chi2_pvalue
 from slicewise.reduce.family.classical import save_tests
 from slicewise.reduce.family.conditioning import (
@@ -19,8 +20,9 @@ from slicewise.reduce.family.conditioning import (
     softened,
     squared_sum_test,
 )
+from slicewise.reduce.family.remainder import remainder_test
 from slicewise.reduce.family.second_order import unpooled
-from slicewise.reduce.rows import Rows, complement
+from slicewise.reduce.rows import Rows, complement, thinned
 from slicewise.reduce.selection import slice_functions
 from slicewise.reduce.sliced import sliced_rows
 from slicewise.reduce.slicing import Slices
@@ -29,29 +31,33 @@ from slicewise.reduce.stepwise import ordered_whitener
 
 # Larger groups have too many pairs for a test of their spread to have power.
 _MOST_SPREAD_COLUMNS = 10
+_MOST_INDICES, _MOST_PRODUCTS, _INDEX_ROWS = 3, 90, 5_000
+# Indices that keep this correlation without the tested columns need no new search.
+_UNMOVED = 0.99
+# A needless index costs little, and a missed one can spoil the level.
+_INDEX_LEVEL = 0.25
 
 
 @dataclass(frozen=True)
 class Coordinates:
-    """Rows and their slices. `indices` span what drives the response, in whitened units.
+    """Rows and their slices.
 
     Each test takes orthonormal `axes`: the parts of the tested columns that the others leave.
     """
 
     rows: Rows
     slices: Slices
-    indices: Floats
+    seed: int
 
     def conditional(self, axes: Floats) -> dict[str, float]:
         """With the other columns held fixed, and smooth functions of their indices too."""
         rows, others = self.rows, complement(axes)
-        vectors = others @ np.linalg.svd(others.T @ self.indices, full_matrices=False)[0]
         scores = rows.z @ axes
 
         def beside(values: Floats) -> Floats:
             return values - rows.z @ (others @ (others.T @ self._slopes(values)))
 
-        span = Span.of(beside(Polynomials(rows.z @ vectors, rows.total).values), rows.weights)
+        span = Span.of(beside(self._controls(others)), rows.weights)
         leverage = self._leverage - leverages(scores, rows) / rows.total
         residuals = span.residuals(beside(self._functions))
         residuals = residuals @ ordered_whitener((residuals.T * rows.weights) @ residuals)
@@ -104,6 +110,37 @@ class Coordinates:
         test = save_tests(sliced, plain, block, ddof=0).iloc[0]
         pvalues = {"pvalue": test["general_pvalue"], "normal_pvalue": test["normal_pvalue"]}
         return {"statistic": test["statistic"], "df": test["df"], **pvalues}
+
+    def _controls(self, others: Floats) -> Floats:
+        """Smooth functions of what drives the response among the other columns."""
+        z, total = self.rows.z, self.rows.total
+        left, cosines, _ = np.linalg.svd(others.T @ self._vectors, full_matrices=False)
+        # An idle column can stand in for a curved function of the others, and so hide an index.
+        unmoved = len(cosines) == self._vectors.shape[1] and cosines.min(initial=1) > _UNMOVED
+        indices = z @ (others @ (left if unmoved else self._search(others)))
+        curves = pair_products(indices)
+        if not unmoved and indices.shape[1] * z.shape[1] <= min(total / 8, _MOST_PRODUCTS):
+            # These span the same curves of slightly turned indices, which makes up for their error.
+            curves = (indices[:, :, None] * (z @ others)[:, None, :]).reshape(len(z), -1)
+        return np.hstack([Polynomials(indices, total).values, curves])
+
+    @cached_property
+    def _vectors(self) -> Floats:
+        return self._search(np.eye(self.rows.z.shape[1]))
+
+    def _search(self, axes: Floats) -> Floats:
+        if not axes.size:
+            return np.empty((0, 0))
+        few = replace(self._few, x=self._few.x @ axes)
+        design = self.rows.design
+        test = remainder_test(
+            few, design, self.slices, "full", self.seed, most=_MOST_INDICES, level=_INDEX_LEVEL
+        )
+        return np.linalg.qr(test.directions.T)[0]
+
+    @cached_property
+    def _few(self) -> Block:
+        return thinned(replace(self.rows.block, x=self.rows.z), _INDEX_ROWS)
 
     def _slopes(self, values: Floats) -> Floats:
         return self._weighted.T @ values

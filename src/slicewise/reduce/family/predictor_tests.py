@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.arrays import Floats
 from slicewise.data.calls import recorded
 from slicewise.data.dataset import Dataset
 from slicewise.data.loop import on_all_cores
@@ -20,11 +19,10 @@ from slicewise.findings import Displayed, Exhibit, Findings
 from slicewise.reduce.design import INDEPENDENT
 from slicewise.reduce.dimension import LEVEL
 from slicewise.reduce.family.coordinates import Coordinates
-from slicewise.reduce.family.remainder import in_own_order, remainder_test
+from slicewise.reduce.family.remainder import in_own_order
 from slicewise.reduce.problem import Problem, label_roles, pose
-from slicewise.reduce.rows import Rows, thinned
 from slicewise.reduce.selection import slices_of
-from slicewise.reduce.slicing import Slices, check_varies
+from slicewise.reduce.slicing import check_varies
 from slicewise.summaries.order import SortedValues
 from slicewise.summaries.sampling import sample, seed_from
 
@@ -32,7 +30,6 @@ _TESTS = {"auto": Coordinates.conditional, "sir": Coordinates.sir, "save": Coord
 _COLUMNS = ["predictor", "columns", "statistic", "df", "pvalue"] + [
     f"{kind}_pvalue" for kind in ("adjusted", "trend", "spread", "normal")
 ]
-_MOST_INDICES, _INDEX_ROWS = 3, 10_000
 # Rows × slices × columns of the largest group.
 _MOST_CELLS = 20_000_000
 _NOTES = {
@@ -166,8 +163,7 @@ def examine_predictors(
     order = SortedValues.of(rows.y, rows.block.weights)
     check_varies(order, data)
     slices = slices_of(order, n_slices, data.classes is not None)
-    indices = _indices(rows, slices, seed) if method == "auto" else rows.z[:0].T
-    coordinates = Coordinates(rows, slices, indices)
+    coordinates = Coordinates(rows, slices, seed)
 
     def tested(name: str) -> dict[str, Any]:
         columns = np.intersect1d(hypotheses[name], rows.whitening.kept)
@@ -186,13 +182,6 @@ def examine_predictors(
     if data.n_rows > size:
         notes = notes.remarking(f"The tests use a sample of {counted(len(rows.z), 'row')}.")
     return PredictorTest(table, data.response_name, method, len(slices), data.n_rows, notes)
-
-
-def _indices(rows: Rows, slices: Slices, seed: int) -> Floats:
-    """What drives the response, from all columns. Under a true hypothesis it needs no others."""
-    few = thinned(rows.block, _INDEX_ROWS)
-    test = remainder_test(few, rows.design, slices, "full", seed, most=_MOST_INDICES)
-    return rows.to_vectors(test.directions) if test.dimension else rows.z[:0].T
 
 
 def _hypotheses(data: Dataset, predictors: Any) -> dict[str, list[int]]:

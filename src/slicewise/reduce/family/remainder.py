@@ -13,7 +13,6 @@ import pandas as pd
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
-from slicewise.data.loop import single_threaded_blas
 from slicewise.reduce.design import Design
 from slicewise.reduce.dimension import LEVEL, first_accepted
 from slicewise.reduce.family.conditioning import (
@@ -140,10 +139,6 @@ class Remainder:
         return np.sqrt(2 * (self._scores[0].shape[1] + 1))
 
 
-def no_test() -> pd.DataFrame:
-    return pd.DataFrame({"dimension": np.empty(0, int), "statistic": [], "pvalue": []})
-
-
 def affordable_rows(slices: Slices | None) -> int:
     """The most rows that the test takes."""
     count = 1 if slices is None else _coarse(slices).max() + 1
@@ -158,22 +153,22 @@ def remainder_test(
     seed: int,
     at_least: int = 0,
     most: int = MOST_DIMENSIONS,
+    level: float = LEVEL,
 ) -> RemainderTest:
     """Test each dimension until one is not rejected, and in any case those up to `at_least`."""
-    with single_threaded_blas():
-        rows, to_columns = _tested_rows(block, design, slices, means, seed)
-        fit = _unconditioned(rows, slices)
-        fits, results = [], []
-        for dimension in range(min(rows.z.shape[1], most)):
-            remainder = Remainder(fit, means)
-            fits.append(fit)
-            results.append((dimension, *remainder.test()))
-            accepted = any(pvalue > LEVEL for *_, pvalue in results)
-            if (accepted and dimension >= at_least) or remainder.is_empty:
-                break
-            fit = remainder.extended()
+    rows, to_columns = _tested_rows(block, design, slices, means, seed)
+    fit = _unconditioned(rows, slices)
+    fits, results = [], []
+    for dimension in range(min(rows.z.shape[1], most)):
+        remainder = Remainder(fit, means)
+        fits.append(fit)
+        results.append((dimension, *remainder.test()))
+        accepted = any(pvalue > level for *_, pvalue in results)
+        if (accepted and dimension >= at_least) or remainder.is_empty:
+            break
+        fit = remainder.extended()
     table = pd.DataFrame(results, columns=["dimension", *ChiSquare._fields])
-    found = first_accepted(table["pvalue"].to_numpy())
+    found = first_accepted(table["pvalue"].to_numpy(), level)
     directions = rows.to_directions([*fits, fit][found].vectors) @ to_columns
     return RemainderTest(table, found, directions)
 

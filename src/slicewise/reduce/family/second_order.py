@@ -11,16 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
+from slicewise.data.loop import single_threaded_blas
 from slicewise.data.names import counted
 from slicewise.errors import InputError, check_count
 from slicewise.findings import Findings
 from slicewise.reduce.design import INDEPENDENT
+from slicewise.reduce.dimension import no_test
 from slicewise.reduce.family.classical import phd_tests, save_tests
 from slicewise.reduce.family.describe import second_order_findings
 from slicewise.reduce.family.remainder import (
     Means,
     affordable_rows,
-    no_test,
     remainder_test,
 )
 from slicewise.reduce.kernels import (
@@ -113,7 +114,8 @@ class SecondOrder(Reducer):
         if self.inference or self.n_components == "auto":
             size = min(affordable_rows(slices), problem.sample_size)
             rows = sample(data, size, seed)
-            test = remainder_test(rows, problem.design, slices, self.tested_means, seed, count)
+            with single_threaded_blas():
+                test = remainder_test(rows, problem.design, slices, self.tested_means, seed, count)
             table, significant = test.table, test.dimension
             self.agreement_ = _agreement(spectrum, test.directions)
             if data.n_rows > size:
