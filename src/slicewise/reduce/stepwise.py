@@ -9,6 +9,7 @@ import numpy as np
 from scipy import linalg, special
 
 from slicewise.arrays import Floats, Ints
+from slicewise.reduce.concentrated import is_concentrated, resampling_pvalue
 from slicewise.summaries.moments import group_sums
 
 # A vector with less than this share of its sum of squares left repeats the chosen ones.
@@ -17,6 +18,8 @@ REPEATED = 1e-8
 _LEADING = 3
 # How many rows' worth of evidence favour a trend in the response over a rougher function of it.
 _SMOOTH_PRIOR = 30.0
+# Between these p-values, a concentrated column gets a second test, made for its kind.
+_CERTAIN, _SUGGESTIVE = 1e-12, 0.02
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,11 @@ class Sampling:
     def n_units(self) -> float:
         return self.n_rows if self.clusters is None else self.clusters.max() + 1.0
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether rows are independent, and weights if any are frequencies."""
+        return self.clusters is None and (self.frequencies or bool(np.all(self.roots == 1)))
+
     def units(self, terms: Floats) -> Floats:
         if self.clusters is not None:
             return group_sums(terms, self.clusters, int(self.n_units))
@@ -45,6 +53,7 @@ class Sampling:
 class Fit:
     """The response's functions, less their projection on `size` chosen vectors and the constant."""
 
+    functions: Floats
     residuals: Floats
     size: int
     ordered: bool
@@ -84,7 +93,18 @@ class Fit:
         spare = sampling.n_units * (1 - (self.size + 1) / sampling.n_rows) - degrees
         shares = np.minimum(statistics[degrees - 1] / sampling.n_units, 1)
         tails = special.betaincc(degrees / 2, np.maximum(spare, 1) / 2, shares)
-        return float(len(degrees) * tails[spare >= 1].min(initial=1.0))
+        least = tails[spare >= 1].min(initial=1.0)
+        if _CERTAIN < tails[0] < _SUGGESTIVE and degrees[0] == 1:
+            least = min(least, self._concentrated_pvalue(candidate, variates[:, 0]))
+        return float(len(degrees) * least)
+
+    def _concentrated_pvalue(self, candidate: Floats, variate: Floats) -> float:
+        roots = self.sampling.roots
+        column, weights = candidate / roots, roots**2
+        if not self.sampling.is_plain or not is_concentrated(column, weights):
+            return 1.0
+        fitted = (self.functions - self.residuals) @ (self.residuals.T @ variate) / roots
+        return resampling_pvalue(column, variate / roots, fitted, weights)
 
 
 class Stepwise:
@@ -97,7 +117,7 @@ class Stepwise:
 
     @property
     def fit(self) -> Fit:
-        return Fit(self.residuals, len(self.vectors), self.ordered, self.sampling)
+        return Fit(self.functions, self.residuals, len(self.vectors), self.ordered, self.sampling)
 
     def residual(self, vectors: Floats) -> Floats:
         return vectors - self.basis @ (self.basis.T @ vectors)
@@ -111,7 +131,7 @@ class Stepwise:
         left, residuals, added = self.residual(pool), self.residuals, dict[int, Floats]()
         least = REPEATED * squared_lengths(pool)
         while (size := len(self.vectors) + len(added)) < most:
-            fit = Fit(residuals, size, self.ordered, self.sampling)
+            fit = Fit(self.functions, residuals, size, self.ordered, self.sampling)
             best = first_passing(fit, left, least, level)
             if best is None:
                 break
@@ -135,7 +155,7 @@ class Stepwise:
 
     def _pvalue_without(self, unit: Floats) -> float:
         residuals = self.residuals + np.outer(unit, unit @ self.functions)
-        fit = Fit(residuals, len(self.vectors) - 1, self.ordered, self.sampling)
+        fit = Fit(self.functions, residuals, len(self.vectors) - 1, self.ordered, self.sampling)
         return fit.pvalue(unit, fit.variates())
 
     def _refit(self) -> None:
