@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.data.batches import Batches
 from slicewise.data.beside import as_matrix_input, beside
 from slicewise.data.dataset import Dataset
-from slicewise.data.encoding import Encoding
+from slicewise.data.encoding import Encoding, Term
 from slicewise.data.inputs import as_table, check_same_index
 from slicewise.data.names import find_columns, listing
 from slicewise.data.prepare import prepare
@@ -18,6 +19,8 @@ from slicewise.dependence.counts import Composition, as_compositions
 from slicewise.dependence.rows import Rows, rows_of
 from slicewise.dependence.timeline import Timeline, find_timeline
 from slicewise.errors import InputError
+
+Terms = tuple[Term, ...]
 
 
 @dataclass(frozen=True)
@@ -49,65 +52,104 @@ class _Side:
     picked: bool
 
 
+@dataclass(frozen=True)
+class _Joint:
+    """X and Y as one `table`, in which Y's columns may have other than their `own_names`."""
+
+    table: Table
+    sides: tuple[_Side, _Side]
+    own_names: dict[str, str]
+    named: tuple[bool, bool]
+    inputs: tuple[str, ...]
+
+    def blocks(
+        self,
+        data: Dataset,
+        terms: list[Terms],
+        timeline: Timeline | None,
+        *,
+        counts: bool,
+        outlined: bool,
+    ) -> Blocks:
+        encoding = Encoding((*terms[0], *terms[1]), self.table.named)
+        data = replace(data, layout=replace(data.layout, encoding=encoding))
+        own = tuple(replace(t, column=self.own_names.get(t.column, t.column)) for t in terms[1])
+        x, y = Encoding(terms[0], self.named[0]), Encoding(own, self.named[1])
+        n_x, compositions = len(x.feature_names), None
+        if counts:
+            data, compositions = as_compositions(data, n_x)
+        names = x.feature_names, y.feature_names if y.named else encoding.feature_names[n_x:]
+        rows = rows_of(data, n_x, outlined=outlined)
+        return Blocks(data, rows, (x, y), compositions, names, self.inputs, timeline)
+
+
 def read_blocks(
     X: Any, Y: Any, time: Any, groups: Any, *, rows: str, lagged: bool, counts: bool
 ) -> Blocks:
     """Check both blocks and choose their columns. Only `lagged` blocks may share a column."""
+    joint, timeline = _join(X, Y, lagged), None
+    if rows != "independent" or lagged:
+        picked = {name for side in joint.sides if side.picked for name in side.columns}
+        free = [name for name in joint.table.kinds if name not in picked]
+        width = sum(len(side.columns) for side in joint.sides)
+        timeline = find_timeline(joint.table, free, X, width, time, groups)
+    clock = _clock_columns(timeline, joint)
+    sides = [replace(s, columns=[c for c in s.columns if c not in clock]) for s in joint.sides]
+    data = _prepared(joint.table, *sides)
+    terms = [_terms(data, *side) for side in zip("XY", sides, strict=True)]
+    notes = data.notes.leaving_out(dict.fromkeys(clock, "marks the period or the unit"))
+    outlined = rows == "auto" and not lagged and not (timeline and timeline.is_binding)
+    return joint.blocks(
+        replace(data, notes=notes), terms, timeline, counts=counts, outlined=outlined
+    )
+
+
+def read_batch(X: Any, Y: Any, earlier: Batches, first: Encoding, model: str) -> Blocks:
+    """Further rows in the columns of the `earlier` ones, of which `first` are X's."""
+    table = as_table(as_cells(X))
+    if not first.named:
+        first.check_width(len(table.kinds), model)
+    joint = _join(X if isinstance(X, pd.DataFrame) else table, Y, lagged=False)
+    data = earlier.followed_by(joint.table, None, None, model)
+    terms, n_x = data.layout.encoding.terms, len(first.terms)
+    joint = replace(joint, inputs=earlier.input_columns)
+    return joint.blocks(data, [terms[:n_x], terms[n_x:]], None, counts=False, outlined=False)
+
+
+def _join(X: Any, Y: Any, lagged: bool) -> _Joint:
     X, Y = as_cells(X), as_cells(None if Y is X and lagged else Y)
     table = as_table(as_matrix_input(X) if isinstance(X, pd.Series) else X)
-    inputs, x_side = tuple(table.kinds), _side(table)
-    joint, own_names, y_named = table, {}, table.named
+    inputs, x_side, named = tuple(table.kinds), _side(table), (table.named, table.named)
     if Y is None:
         if not lagged:
             raise InputError(
                 "This method requires y to be passed, but the target y is None. Give a second "
                 "block, or a lag to set X against its own past."
             )
-        y_side = x_side
-    elif is_names(Y, table):
+        return _Joint(table, (x_side, x_side), {}, named, inputs)
+    if is_names(Y, table):
         y_side = _Side([c for c in find_columns(Y, inputs) if c not in table.choice.drop], True)
-        if not lagged and x_side.picked and (both := set(x_side.columns) & set(y_side.columns)):
-            raise InputError(
-                f"{listing(sorted(both))} would be in both blocks. Without a lag, a column can be "
-                "in one only."
-            )
+        both = set(x_side.columns) & set(y_side.columns)
         if not x_side.picked:
-            x_side = replace(x_side, columns=[c for c in x_side.columns if c not in y_side.columns])
-        inputs = tuple(c for c in inputs if c in x_side.columns or c not in y_side.columns)
-    else:
-        check_same_index(X, Y, "Y")
-        other = as_table(as_matrix_input(Y))
-        y_side, y_named = _side(other), other.named
-        own_names = _fresh_names(y_side.columns, other.named, table)
-        y_side = replace(y_side, columns=list(own_names))
-        logged = [new for new, old in own_names.items() if old in other.choice.log]
-        joint = beside(table, other, own_names, "Y")
-        joint = replace(joint, choice=Choice(log=(*table.choice.log, *logged)))
-
-    timeline, sides = None, [x_side, y_side]
-    if rows != "independent" or lagged:
-        picked = {name for side in sides if side.picked for name in side.columns}
-        free = [name for name in joint.kinds if name not in picked]
-        width = len(x_side.columns) + len(y_side.columns)
-        timeline = find_timeline(joint, free, X, width, time, groups)
-    clock = _clock_columns(timeline, sides, own_names)
-    sides = [replace(side, columns=[c for c in side.columns if c not in clock]) for side in sides]
-
-    data = _prepared(joint, *sides)
-    x_terms, y_terms = (_terms(data, *side) for side in zip("XY", sides, strict=True))
-    layout = replace(data.layout, encoding=Encoding((*x_terms, *y_terms), joint.named))
-    notes = data.notes.leaving_out(dict.fromkeys(clock, "marks the period or the unit"))
-    data = replace(data, layout=layout, notes=notes)
-    x_names, y_names = Encoding(x_terms).feature_names, Encoding(y_terms).feature_names
-    if own_names:
-        y_terms = tuple(replace(term, column=own_names[term.column]) for term in y_terms)
-    encodings = Encoding(x_terms, table.named), Encoding(y_terms, y_named)
-    compositions = None
-    if counts:
-        data, compositions = as_compositions(data, len(x_names))
-    source = rows_of(data, len(x_names), outlined=rows == "auto" and not lagged)
-    y_names = encodings[1].feature_names if y_named else y_names
-    return Blocks(data, source, encodings, compositions, (x_names, y_names), inputs, timeline)
+            x_side = replace(x_side, columns=[c for c in x_side.columns if c not in both])
+        elif both and not lagged:
+            raise InputError(
+                f"{listing(sorted(both))} would be in both blocks. Without a lag, a column can "
+                "be in one only."
+            )
+        only_y = set(y_side.columns) - set(x_side.columns)
+        return _Joint(
+            table, (x_side, y_side), {}, named, tuple(c for c in inputs if c not in only_y)
+        )
+    check_same_index(X, Y, "Y")
+    other = as_table(as_matrix_input(Y))
+    y_side = _side(other)
+    own_names = _fresh_names(y_side.columns, other.named, table)
+    logged = [new for new, old in own_names.items() if old in other.choice.log]
+    joint = beside(table, other, own_names, "Y")
+    joint = replace(joint, choice=Choice(log=(*table.choice.log, *logged)))
+    sides = x_side, replace(y_side, columns=list(own_names))
+    return _Joint(joint, sides, own_names, (table.named, other.named), inputs)
 
 
 def as_cells(block: Any) -> Any:
@@ -116,14 +158,12 @@ def as_cells(block: Any) -> Any:
     return block.reshape(len(block), -1) if is_stack else block
 
 
-def _clock_columns(
-    timeline: Timeline | None, sides: list[_Side], own_names: dict[str, str]
-) -> list[str]:
+def _clock_columns(timeline: Timeline | None, joint: _Joint) -> list[str]:
     """The columns that place the rows in time, and are in a block only because all others are."""
-    if timeline is None or timeline.repeats or not timeline.is_regular:
+    if timeline is None or not timeline.is_binding:
         return []
-    unpicked = (name for side in sides if not side.picked for name in side.columns)
-    return [name for name in unpicked if own_names.get(name, name) in timeline.columns]
+    unpicked = (name for side in joint.sides if not side.picked for name in side.columns)
+    return [name for name in unpicked if joint.own_names.get(name, name) in timeline.columns]
 
 
 def _side(table: Table) -> _Side:
@@ -177,7 +217,7 @@ def _prepared(table: Table, *sides: _Side) -> Dataset:
     return replace(data, notes=data.notes.leaving_out(left_out))
 
 
-def _terms(data: Dataset, name: str, side: _Side) -> tuple[Any, ...]:
+def _terms(data: Dataset, name: str, side: _Side) -> Terms:
     by_column = {term.column: term for term in data.layout.encoding.terms}
     terms = tuple(by_column[column] for column in side.columns if column in by_column)
     if not any(term.feature_names for term in terms):

@@ -1,7 +1,8 @@
 """The estimator of canonical correlations."""
 
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -11,20 +12,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
 from slicewise.data.apply import apply_to_rows
+from slicewise.data.batches import Batches
 from slicewise.data.beside import as_matrix_input
-from slicewise.data.inputs import as_table, check_same_index
+from slicewise.data.inputs import as_table
 from slicewise.dependence import pairs
-from slicewise.dependence.batches import History
-from slicewise.dependence.blocks import Blocks, as_cells, is_names, read_blocks
+from slicewise.dependence.batches import KeptRows
+from slicewise.dependence.blocks import Blocks, as_cells, is_names, read_batch, read_blocks
 from slicewise.dependence.decomposition import Decomposition, decompose
 from slicewise.dependence.inquiry import Inquiry, Options, check_lag
-from slicewise.dependence.order import shows_order
-from slicewise.dependence.rows import SAY_INDEPENDENT, HeldRows, Rows, Untestable
+from slicewise.dependence.rows import HeldRows, Rows, Untestable
 from slicewise.dependence.treatment import Treated
 from slicewise.errors import InputError, check_count
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
 from slicewise.summaries.sampling import seed_from
+
+_MOST_KEPT_COLUMNS = 1_000
 
 
 class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimator):
@@ -124,57 +127,40 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         options = self._options()
         blocks, arrangement = options.read(X, y, time, groups, lagged=self.lag != 0)
         inquiry = Inquiry(blocks, arrangement, self.lag, self.alpha)
-        found = self._decompose(inquiry.rows)
-        try:
-            tested = self._test(options, inquiry.treated(), inquiry.rows, found, blocks.names)
-        except Untestable as refusal:
-            tested = _untested(found, refusal)
-        self._keep(found, tested, blocks)
-        self.row_kind_ = arrangement.kind
-        n, p, q = inquiry.rows.shape
-        can_go_on = max(p, q) < n or p + q <= 1000
-        self._history = (
-            History.of(inquiry.rows, arrangement.kind != "independent") if can_go_on else None
-        )
+        rows, kind = inquiry.rows, arrangement.kind
+        self._solve(options, blocks, rows, inquiry.treated)
+        n, p, q = rows.shape
+        can_go_on = not (self.lag or self.counts) and (max(p, q) < n or p + q <= _MOST_KEPT_COLUMNS)
+        self._kept = KeptRows.of(rows, kind != "independent") if can_go_on else None
+        self.row_kind_ = kind
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add a batch of independent rows. The correlations are those of all rows so far.
 
-        The first batch decides the columns and their categories. Beyond two million cells, tests
-        that need rows use a sample. Rows in an order get correlations, but no test.
+        The first batch decides which columns are used. Beyond two million cells, tests that need
+        rows use a sample. Rows whose order matters get correlations, but no test.
         """
         options, watch = self._options(), self.rows == "auto"
         if self.lag or self.counts or self.rows == "series":
             raise InputError("partial_fit takes independent rows, without a lag or counts.")
-        blocks = None
-        if hasattr(self, "correlations_"):
-            batch, notes = self._batch(X, y)
-            if self._history is None:
-                raise InputError("partial_fit cannot continue a fit to blocks this wide.")
-            history = (
-                self._history.joined_by(batch, watch=watch) if len(batch.block) else self._history
-            )
-            names = self._names
+        if not hasattr(self, "_kept"):
+            blocks = read_blocks(X, y, None, None, rows=self.rows, lagged=False, counts=False)
+            kept = KeptRows.start(HeldRows(blocks.rows.joint(), blocks.rows.shape[1]), watch=watch)
+        elif self._kept is None:
+            raise InputError("partial_fit cannot continue a fit to lagged or very wide blocks.")
         else:
-            blocks = read_blocks(X, y, None, None, rows="independent", lagged=False, counts=False)
-            batch = HeldRows(blocks.rows.joint(), blocks.rows.shape[1])
-            history, names = History.start(batch, watch=watch), blocks.names
-        found = self._decompose(history)
-        try:
-            if watch and (history.is_ordered or shows_order(history.kept)):
-                raise Untestable(
-                    "The order of the rows matters, and the test for time series needs them all "
-                    f"at once: use fit. If they are independent, say {SAY_INDEPENDENT}."
-                )
-            treated = Treated(history, "The rows came in batches and were treated as independent.")
-            tested = self._test(options, treated, history, found, names)
-        except Untestable as refusal:
-            tested = _untested(found, refusal)
-        if blocks is None:
-            self._notes = notes
-        self._keep(found, tested, blocks)
-        self.row_kind_, self._history = "independent", history
+            blocks = read_batch(X, y, self._batches, self.encoding_, type(self).__name__)
+            block, n_x = blocks.rows.joint(), blocks.rows.shape[1]
+            batch = HeldRows(replace(block, rows=block.rows + self._batches.notes.rows_read), n_x)
+            kept = self._kept.recoded(
+                self._batches.encoding.terms, blocks.data.layout.encoding.terms, n_x
+            )
+            kept = kept.joined_by(batch, watch=watch)
+        is_grouped = blocks.timeline is not None and blocks.timeline.units is not None
+        kept = replace(kept, is_ordered=kept.is_ordered or is_grouped)
+        self._solve(options, blocks, kept, partial(kept.treated, watch=watch))
+        self._kept, self.row_kind_ = kept, "independent"
         return self
 
     def transform(self, X: Any, y: Any = None) -> Any:
@@ -214,73 +200,48 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
             )
         return found
 
-    def _test(
-        self,
-        options: Options,
-        treated: Treated,
-        rows: Rows,
-        found: Decomposition,
-        names: pairs.Names,
-    ) -> dict[str, Any]:
+    def _solve(
+        self, options: Options, blocks: Blocks, rows: Rows, treat: Callable[[], Treated]
+    ) -> None:
+        found = self._decompose(rows)
         ridge: Any = "if crowded" if self.ridge in ("auto", 0) else self.ridge
-        evidence = options.evidence(treated, ridge, found if treated.rows is rows else None)
-        overall, each = evidence.test("mean_square", self.alpha), evidence.test_pairs(self.alpha)
-        count = sum(test.value <= self.alpha for test in each)
-        tested = pairs.TestedPairs.of(evidence, each, count, names)
-        return {
-            "n_significant_": count,
-            "statistic_": evidence.statistic("mean_square"),
-            "pvalue_": overall.value,
-            "pvalue_source_": overall.source,
-            "pvalue_floor_": overall.floor,
-            "debiased_correlations_": tested.debiased,
-            "tested_": tested,
-            "row_treatment_": treated.account,
-            "refusal_": None,
-        }
+        try:
+            treated = treat()
+            evidence = options.evidence(treated, ridge, found if treated.rows is rows else None)
+            tested = pairs.TestedPairs.of(evidence, self.alpha, blocks.names)
+        except Untestable as refusal:
+            self._keep_test(None, len(found.values), "The rows were not tested.", str(refusal))
+        else:
+            self._keep_test(tested, len(found.values), treated.account, None)
+        self._keep_pairs(blocks, found)
 
-    def _keep(self, found: Decomposition, tested: dict[str, Any], blocks: Blocks | None) -> None:
-        """Set the attributes, once nothing can fail. `blocks` is None for a further batch."""
-        if blocks is not None:
-            self._remember(replace(blocks.data, input_columns=blocks.inputs))
-            self._encodings, self._compositions = blocks.encodings, blocks.compositions
-            self._notes, self._names = blocks.data.notes, blocks.names
-            self._joint_names = blocks.data.feature_names
-            self.encoding_, self.feature_names_ = blocks.encodings[0], blocks.names[0]
-            if not self.encoding_.named:
-                vars(self).pop("feature_names_in_", None)
+    def _keep_test(
+        self, tested: pairs.TestedPairs | None, n_pairs: int, account: str, refusal: str | None
+    ) -> None:
+        self.n_significant_ = tested.count if tested else None
+        self.statistic_ = float(np.mean(tested.correlations**2)) if tested else np.nan
+        self.pvalue_ = tested.overall.value if tested else np.nan
+        self.debiased_correlations_ = tested.debiased if tested else np.full(n_pairs, np.nan)
+        self.tested_, self.row_treatment_, self.refusal_ = tested, account, refusal
+
+    def _keep_pairs(self, blocks: Blocks, found: Decomposition) -> None:
+        data = replace(blocks.data, input_columns=blocks.inputs)
+        self._remember(data)
+        self._batches = Batches.of(data)
+        self._encodings, self._compositions = blocks.encodings, blocks.compositions
+        self.encoding_, self.feature_names_ = blocks.encodings[0], blocks.names[0]
+        if not self.encoding_.named:
+            vars(self).pop("feature_names_in_", None)
+        self.data_notes_ = data.notes.leaving_out(found.left_out(data.feature_names))
         self.correlations_, self.n_rows_, self.lag_ = found.values, found.n_rows, int(self.lag)
-        vars(self).update(tested)
         self.n_forced_, self.ridges_ = found.n_forced, found.ridges
         self.ranks_ = found.x.rank, found.y.rank
         directions = pairs.directions(found)
-        self.x_weights_, self.y_weights_ = pairs.weights(found, directions, self._names)
-        self.x_loadings_, self.y_loadings_ = pairs.loadings(found, directions, self._names)
+        self.x_weights_, self.y_weights_ = pairs.weights(found, directions, blocks.names)
+        self.x_loadings_, self.y_loadings_ = pairs.loadings(found, directions, blocks.names)
         self.x_mean_, self.y_mean_ = found.x.mean, found.y.mean
-        self.data_notes_ = self._notes.leaving_out(found.left_out(self._joint_names))
         wanted: Any = self.n_components or len(found.values)
-        self.n_components_ = (tested["n_significant_"] or 1) if wanted == "significant" else wanted
-
-    def _batch(self, X: Any, y: Any) -> tuple[HeldRows, Any]:
-        """A further batch's complete rows, encoded as the first was, and the account of all rows."""
-        x = self._encoded(0, X, np.asarray)
-        if y is None:
-            raise InputError("partial_fit requires y to be passed, but the target y is None.")
-        check_same_index(X, y, "Y")
-        second = self._encoded(1, self._second(X, y), np.asarray)
-        if len(x) != len(second):
-            raise InputError(f"X has {len(x):,} rows, but Y has {len(second):,}.")
-        block, notes = HeldRows.of(x, second).block, self._notes
-        gaps = np.isnan(block.x)
-        columns = [c for encoding in self._encodings for c in encoding.feature_columns]
-        missing = Counter(notes.missing) + Counter(
-            dict(zip(columns, gaps.sum(axis=0).tolist(), strict=True))
-        )
-        block = replace(block, rows=block.rows + notes.rows_read).take(~gaps.any(axis=1))
-        read, used = notes.rows_read + len(x), notes.rows_used + len(block)
-        return HeldRows(block, x.shape[1]), replace(
-            notes, rows_read=read, rows_used=used, missing=dict(missing)
-        )
+        self.n_components_ = (self.n_significant_ or 1) if wanted == "significant" else wanted
 
     def _second(self, X: Any, y: Any) -> Any:
         """The table that holds Y's columns."""
@@ -291,11 +252,9 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         mean = (self.x_mean_, self.y_mean_)[side]
         weights = (self.x_weights_, self.y_weights_)[side].to_numpy()[:, : self.n_components_]
         residuals = self._compositions[side].residuals if self._compositions else np.asarray
-        return self._encoded(side, data, lambda x: (residuals(x) - mean) @ weights)
-
-    def _encoded(self, side: int, data: Any, function: Any) -> Floats:
         data = as_matrix_input(data) if hasattr(data, "to_frame") else as_cells(data)
-        return apply_to_rows(function, data, self._encodings[side], model=type(self).__name__)
+        encoding, model = self._encodings[side], type(self).__name__
+        return apply_to_rows(lambda x: (residuals(x) - mean) @ weights, data, encoding, model=model)
 
     @property
     def _n_features_out(self) -> int:
@@ -306,17 +265,3 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         tags.target_tags.required = self.lag == 0
         tags.target_tags.multi_output = True
         return tags
-
-
-def _untested(found: Decomposition, refusal: Untestable) -> dict[str, Any]:
-    return {
-        "n_significant_": None,
-        "statistic_": np.nan,
-        "pvalue_": np.nan,
-        "pvalue_source_": "",
-        "pvalue_floor_": np.nan,
-        "debiased_correlations_": np.full(len(found.values), np.nan),
-        "tested_": None,
-        "row_treatment_": "The rows were not tested.",
-        "refusal_": str(refusal),
-    }

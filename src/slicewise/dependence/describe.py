@@ -84,7 +84,7 @@ def is_related(overall: float, first_pair: float, alpha: float) -> bool:
 
 
 def _verdict(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
-    count, overall = model.n_significant_, _pvalue(model.pvalue_, model.pvalue_floor_)
+    count, overall = tested.count, _pvalue(model.pvalue_, tested.overall.floor)
     first = _pvalue(tested.pvalues[0], tested.floor)
     both = f"all pairs together: {overall}; the first alone: {first}"
     if not is_related(model.pvalue_, tested.pvalues[0], model.alpha):
@@ -110,7 +110,7 @@ def _against_noise(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
     name = STATISTIC_NAMES["ridge" if tested.is_regularised else "mean_square"]
     return (
         f"{_band(tested.correlations[0], tested.band)} The {name} is "
-        f"{format_value(model.statistic_)}; its p-value comes from {model.pvalue_source_}."
+        f"{format_value(model.statistic_)}; its p-value comes from {tested.overall.source}."
     )
 
 
@@ -157,13 +157,13 @@ def _pair_table(model: "CanonicalCorrelation", tested: TestedPairs) -> Exhibit:
             "p-value": pd.Series(tested.pvalues).reindex(range(len(tested.correlations))),
         }
     ).dropna(axis="columns", how="all")
-    frame["real"] = frame["pair"] <= model.n_significant_
+    frame["real"] = frame["pair"] <= tested.count
     note = f"P-values come from {tested.source}"
     note += f", and cannot be below {tested.floor:.2g}." if tested.floor > 1e-5 else "."
     if model.row_kind_ in ("series", "panel") or tested.is_regularised != (max(model.ridges_) > 0):
         frame["as given"] = pd.Series(model.correlations_)
         note += " The last column has the correlations of the untreated blocks, in their own order."
-    return Exhibit("Pairs", frame, note, min(max(model.n_significant_ + 2, 5), 20))
+    return Exhibit("Pairs", frame, note, min(max(tested.count + 2, 5), 20))
 
 
 def _loading_table(side: str, loadings: pd.DataFrame) -> Exhibit:
@@ -174,7 +174,7 @@ def _loading_table(side: str, loadings: pd.DataFrame) -> Exhibit:
     is_minor = ranks.min(axis=1) >= max(10 // shown.shape[1], 3)
     order = np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1), is_minor))
     note = "Each column's correlation with its block's factor."
-    frame = shown.iloc[order].round(3).reset_index()
+    frame = shown.iloc[order].reset_index()
     return Exhibit(f"Loadings in {side}", frame, note, int((~is_minor).sum()))
 
 

@@ -29,7 +29,8 @@ STATISTICS = (*TRACES, "likelihood_ratio", "largest_root")
 _MOMENT_ROWS, _FORMULA_ROWS = 20, 500
 
 
-class PValue(NamedTuple):
+@dataclass(frozen=True)
+class PValue:
     """A p-value, where it comes from, and the smallest that could have come from there."""
 
     value: float
@@ -115,7 +116,8 @@ class IndependentRows(Evidence):
             return super().test_pairs(level)
         tests = [self._root_test(0)]
         while tests[-1].value <= level and len(tests) < len(self.found.values):
-            tests.append(max(self._root_test(len(tests)), tests[-1]))
+            test = self._root_test(len(tests))
+            tests.append(test if test.value > tests[-1].value else tests[-1])
         return tests
 
     @cached_property

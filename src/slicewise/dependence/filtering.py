@@ -14,11 +14,12 @@ from scipy import fft
 from scipy.special import chdtri
 
 from slicewise.arrays import Floats, Ints
+from slicewise.dependence.autoregression import burg_residuals, innovations
 from slicewise.dependence.breaks import common_steps
 from slicewise.dependence.serial import effective_columns, lagged_products
 from slicewise.summaries.moments import group_sums
 
-LONGEST_FILTER, LONGEST_SEASON, MOST_WAVES = 26, 400, 6
+LONGEST_SEASON, MOST_WAVES = 400, 6
 # What is left of a column below this share of its spread is rounding error.
 _VANISHED = 1e-9
 
@@ -74,7 +75,7 @@ def shocks_of(x: Floats, y: Floats, periods: Ints, check: Callable[[int], None])
     season = _common_season(blocks, periods[kept])
     if season > 1:
         blocks = [_standardised(block, periods[kept], season) for block in blocks]
-    blocks = [_burg_residuals(block, min(len(kept) // 6, LONGEST_FILTER)) for block in blocks]
+    blocks = [innovations(block, season) for block in blocks]
     orders = len(kept) - len(blocks[0]), len(kept) - len(blocks[1])
     cycles = (len(kept) - max(orders)) // season
     kept = kept[-season * (fft.prev_fast_len(cycles) if cycles > 2000 else cycles) :]
@@ -156,7 +157,7 @@ def _common_season(blocks: list[Floats], times: Ints) -> int:
 def _season(block: Floats, times: Ints) -> tuple[float, int]:
     """The period whose means explain most beyond chance, after the evidence for it."""
     recent = max(int((times > times[-1] - 20 * LONGEST_SEASON).sum()), 4)
-    block = _burg_residuals(block[-recent:], 1)
+    block = burg_residuals(block[-recent:], 1)
     times = times[-len(block) :]
     block = _standardised(block, times)
     block = block[:, block.any(axis=0)]
@@ -181,30 +182,12 @@ def _season(block: Floats, times: Ints) -> tuple[float, int]:
     return (float(evidence[best]), int(periods[best])) if evidence[best] > 0 else (0.0, 1)
 
 
-def _burg_residuals(block: Floats, longest: int) -> Floats:
-    """The errors of one autoregression for all columns, of the order that BIC prefers."""
-    n, width = block.shape
-    # The last term stops wide blocks from fitting the bias that detrending leaves.
-    penalty = np.log(n * width) + 9 * width / n
-    forward = backward = best = np.ascontiguousarray(block)
-    score = best_score = 0.0
-    for _ in range(longest):
-        forward, backward = forward[1:], backward[:-1]
-        energy = np.vdot(forward, forward) + np.vdot(backward, backward)
-        if energy <= _VANISHED * n:
-            break
-        reflection = 2 * np.vdot(forward, backward) / energy
-        forward, backward = forward - reflection * backward, backward - reflection * forward
-        score += n * width * np.log(max(1 - reflection**2, _VANISHED)) + penalty
-        if score < best_score:
-            best, best_score = forward, score
-    return best
-
-
 def _even(block: Floats, periods: Ints) -> Floats:
     """Divide the rows by their local spread, so that calm and wild years count alike."""
     block = _standardised(block, periods)
-    energy = np.einsum("ij,ij->i", block, block)
+    # Steps show the spread of the shocks, and not that of a curved trend.
+    steps = np.diff(block, axis=0)
+    energy = np.pad(np.einsum("ij,ij->i", steps, steps), (1, 0), "edge")
     half_width = max(len(block) // 8, 10)
     local = _smoothed(energy, half_width) / _smoothed(np.ones(len(block)), half_width)
     return block / np.sqrt(local / (energy.mean() or 1.0) + 0.05)[:, None]

@@ -53,20 +53,21 @@ def stacked_units(data: Dataset, block: Block) -> Timeline | None:
     n = data.table.n_rows
     steps = unit_columns(np.diff(block.x, axis=0))
     energies = np.sort(np.einsum("ij,ij->i", steps, steps))
-    best, evidence = None, 1e-6
+    found = []
     for units, source in _possible_units(data, n):
         jumps = steps[np.flatnonzero(np.diff(units[block.rows]))]
         if not 2 <= len(jumps) <= len(block) // 3:
             continue
         # A season's jump is the same in every cycle; a new unit's is not.
-        jumps -= jumps.mean(axis=0)
-        sizes = np.einsum("ij,ij->i", jumps, jumps) * len(jumps) / (len(jumps) - 1)
-        ranks = (len(energies) - np.searchsorted(energies, sizes) + 0.5) / len(energies)
-        pvalue = chdtrc(2 * len(jumps), -2 * np.log(ranks).sum())
-        pvalue /= 1e3 if source in data.table.kinds else 1
-        if pvalue < evidence:
-            best, evidence = (units, source), pvalue
-    return stacked(*best) if best else None
+        varying = np.square(jumps - jumps.mean(axis=0)).sum(axis=1) * len(jumps) / (len(jumps) - 1)
+        sizes = np.minimum(varying, np.square(jumps).sum(axis=1))
+        rarity = np.log(len(energies) / (len(energies) + 0.5 - np.searchsorted(energies, sizes)))
+        is_label = source in data.table.kinds
+        if chdtrc(2 * len(jumps), 2 * rarity.sum()) < (1e-3 if is_label else 1e-5):
+            found.append((rarity.mean(), (is_label, len(jumps)), units, source))
+    # Every other start of a unit jumps as much; starts with other rows among them, less.
+    strong = [each for each in found if each[0] >= 0.8 * max(each[0] for each in found)]
+    return stacked(*max(strong, key=lambda each: each[1])[2:]) if strong else None
 
 
 def _possible_units(data: Dataset, n: int) -> Iterator[tuple[Ints, str]]:

@@ -19,6 +19,10 @@ class TestedPairs:
 
     Attributes
     ----------
+    count : int
+        The number of real pairs.
+    overall : PValue
+        The test of all pairs together: its `value`, its `source`, and its `floor`.
     correlations : ndarray
         All correlations, descending. They are regularised if `is_regularised`.
     debiased : ndarray
@@ -39,6 +43,8 @@ class TestedPairs:
 
     __test__ = False  # pytest would take the name for a class of tests
 
+    count: int
+    overall: PValue
     correlations: Floats
     debiased: Floats
     pvalues: Floats
@@ -54,12 +60,15 @@ class TestedPairs:
     _factors: tuple[Factors, Factors] = field(repr=False)
 
     @classmethod
-    def of(cls, evidence: Evidence, tests: list[PValue], count: int, names: Names) -> "TestedPairs":
-        found = evidence.found
+    def of(cls, evidence: Evidence, alpha: float, names: Names) -> "TestedPairs":
+        found, tests = evidence.found, evidence.test_pairs(alpha)
+        count = sum(test.value <= alpha for test in tests)
         debiased = np.full(len(found.values), np.nan)
         if not found.is_regularised:
             debiased[:count] = debias(found.values[:count], found.null_law)
         return cls(
+            count,
+            evidence.test("mean_square", alpha),
             found.values,
             debiased,
             np.array([test.value for test in tests]),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,17 @@ class Timeline:
     is_regular: bool = True
 
     @property
+    def is_binding(self) -> bool:
+        """Whether this is plainly a series or a panel, and not a cross-section with a date."""
+        return self.units is not None or (self.is_regular and not self.repeats)
+
+    @cached_property
     def repeats(self) -> bool:
         """Whether two rows have the same period and unit."""
         known = self.keys[self.keys >= 0]
         return len(pd.unique(known)) < len(known)
 
-    @property
+    @cached_property
     def keys(self) -> Ints:
         """A number that sorts rows by unit and period, with room for any lag between units."""
         if self.units is None:

@@ -61,9 +61,8 @@ def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
     timeline, data = blocks.timeline, blocks.data
     if rows == "independent" and not lagged:
         return Arrangement("independent", "as asked")
-    is_dated = timeline is not None and timeline.is_regular and not timeline.repeats
     reason = "as asked"
-    if rows == "auto" and not (lagged or is_dated or (timeline and timeline.units is not None)):
+    if rows == "auto" and not (lagged or (timeline and timeline.is_binding)):
         if not shows_order(blocks.rows):
             return Arrangement("independent", "since their order shows no trend, cycle or memory")
         if key := sorting_column(data, blocks.rows.outline.stretch):

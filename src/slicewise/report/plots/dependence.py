@@ -38,7 +38,7 @@ def plot_correlations(
         top = min(1.25 * max(values[0], shown.band[1] if shown else 0), 1.0)
         ax.set(xlabel="pair", ylabel="canonical correlation", ylim=(0, top))
         ax.set_xlim(0.5 - len(values) / 60, 0.5 + len(values) * 61 / 60)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         if shown is not None:
             ax.legend(loc="upper right" if values[len(values) // 2] < 0.7 * top else "lower left")
     return ax
@@ -63,7 +63,7 @@ def plot_spectrum(model: CanonicalCorrelation, block: str = "X", ax: Axes | None
         ax.set(xlabel=f"factor of {block}", ylabel="eigenvalue", yscale="log")
         ax.set_ylim(0.7 * min(values[-1], max(low, 0.1)), 1.4 * max(values[0], high))
         ax.set_xlim(0.5 - len(values) / 60, 0.5 + len(values) * 61 / 60)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         ax.legend(loc="upper right" if values[0] > 2 * high else "lower left")
     return ax
 
@@ -120,9 +120,7 @@ def charts(result: CanonicalCorrelation | IndependenceTest | LagScan) -> list[Ch
     if isinstance(result, CanonicalCorrelation) and result.tested_ is None:
         caption = "These were not tested, and noise alone can make them large."
         return [Chart("Correlations", caption, partial(plot_correlations, result))]
-    caption = (
-        "Unrelated blocks of this shape fill the grey band. Only what lies above it can be real."
-    )
+    caption = "Unrelated blocks of this shape fill the grey band. Real pairs stand out above it."
     found = [Chart("Correlations over the null band", caption, partial(plot_correlations, result))]
     if isinstance(result, IndependenceTest):
         return found

@@ -1,0 +1,129 @@
+"""Canonical correlation, with its tests and count of pairs, beside peers that only fit."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cca_zoo.linear import CCA, RidgeCCA
+from statsmodels.multivariate.cancorr import CanCorr
+
+from benchmarks.speed import Race, command, script
+from slicewise import CanonicalCorrelation, independence_test, read, scan_lags
+from slicewise.datasets.series import economy, linked
+
+FRED = Path(__file__).resolve().parents[3] / "shared" / "data" / "tidy" / "fredmd.csv"
+PEER_SCRIPT = """
+import pandas as pd
+from statsmodels.multivariate.cancorr import CanCorr
+frame = pd.read_{format}({path!r})
+print(CanCorr(frame.filter(like="output"), frame.filter(like="input")).corr_test().stats)
+"""
+
+
+def blocks(n, p, q, draw=None):
+    draw = draw or np.random.default_rng(0).standard_normal
+    x = draw((int(n), p))
+    return x, linked(x, draw((int(n), q)), [0.8, 0.7, 0.6])
+
+
+def ours(x, y, rows="independent"):
+    return lambda: CanonicalCorrelation(rows=rows).fit(x, y)
+
+
+def zoo(x, y):
+    return "cca-zoo", lambda: CCA(3).fit([x, y])
+
+
+def times(count, x, y):
+    return f"{count} CanCorr fits", lambda: [CanCorr(y, x) for _ in range(count)], 1.0
+
+
+def races(scale):
+    for n, width in ((200_000 * scale, 50), (5_000 * scale, 500)):
+        x, y = blocks(n, width, width)
+        name = f"{len(x):,} × ({width} + {width})"
+        yield Race(f"arrays {name}", ours(x, y), *zoo(x, y))
+        yield Race(f"arrays {name}, statsmodels", ours(x, y), "CanCorr", partial(CanCorr, y, x), 8)
+        yield Race(f'rows="auto" {name}', ours(x, y, "auto"), *zoo(x, y))
+    yield from _untuned(int(200_000 * scale))
+    yield from _series(scale)
+    yield from _commands(scale)
+
+
+def _untuned(n):
+    rng = np.random.default_rng(1)
+    plain = blocks(n, 50, 50)
+    for name, make in {
+        "Fortran order": lambda: map(np.asfortranarray, plain),
+        "float32": lambda: (side.astype(np.float32) for side in plain),
+        "frames": lambda: map(pd.DataFrame, plain),
+        "ratings 1 to 5": lambda: (np.clip(side + 3, 1, 5).round() for side in plain),
+        "t₃ entries": lambda: blocks(n, 50, 50, partial(rng.standard_t, 3)),
+        "90% zeros": lambda: (side * (rng.random(side.shape) < 0.1) for side in plain),
+    }.items():
+        x, y = make()
+        yield Race(f"{name} {n:,} × (50 + 50)", ours(x, y), *zoo(x, y))
+    texts = pd.DataFrame(
+        {f"c{j}": pd.Categorical(rng.choice(list("abcdef"), n)) for j in range(10)}
+    )
+    peer = partial(_zoo_on_dummies, texts, plain[1])
+    yield Race(f"text columns {n:,} × (10 + 50)", ours(texts, plain[1]), "pandas, cca-zoo", peer)
+    model, fitted = CanonicalCorrelation(3, rows="independent").fit(*plain), zoo(*plain)[1]()
+    both = partial(model.transform, *plain), "cca-zoo", partial(fitted.transform, list(plain))
+    yield Race(f"transform {n:,} × (50 + 50)", *both)
+    x, y = blocks(200, 3_000, 4_000)
+    peer = partial(RidgeCCA(3, shrinkage=0.5).fit, [x, y])
+    yield Race("very wide 200 × (3,000 + 4,000)", ours(x, y), "cca-zoo", peer)
+    x, y = blocks(300, 60, 50)
+    yield Race("small 300 × (60 + 50), 99 permutations", ours(x, y), *times(100, x, y))
+    test = partial(independence_test, x, y, rows="independent")
+    yield Race(
+        "independence_test 300 × (60 + 50)", test, "CanCorr", lambda: CanCorr(y, x).corr_test()
+    )
+
+
+def _zoo_on_dummies(texts, y):
+    return CCA(3).fit([pd.get_dummies(texts, drop_first=True, dtype=float), y])
+
+
+def _series(scale):
+    if FRED.exists():
+        frame = read(FRED).set_index("date")
+        for name, first, second in (
+            ("halves", slice(57), slice(57, None)),
+            ("output and labour", slice(19), slice(19, 47)),
+            ("10 + 10 series", slice(10), slice(20, 30)),
+        ):
+            x, y = frame.iloc[:, first], frame.iloc[:, second]
+            yield Race(
+                f"series, FRED-MD {name}",
+                ours(x, y, "auto"),
+                *times(100, x.to_numpy(), y.to_numpy()),
+            )
+    x, y = (side.cumsum(axis=0) for side in blocks(100_000 * scale, 10, 10))
+    yield Race(f"series {len(x):,} × (10 + 10)", ours(x, y, "auto"), *times(100, x, y))
+    frame = economy()
+    yield Race(
+        "series, scan of 13 lags 300 × (60 + 50)", partial(scan_lags, frame, "output_*", range(13))
+    )
+    x, y = blocks(12 * int(2_000 * scale), 10, 10)
+    units, periods = np.divmod(np.arange(len(x)), 12)
+    fit = partial(CanonicalCorrelation().fit, x, y, time=periods, groups=units)
+    yield Race(f"panel {len(x) // 12:,} × 12 × (10 + 10)", fit, *times(100, x, y))
+
+
+def _commands(scale):
+    with tempfile.TemporaryDirectory() as folder:
+        names = [f"{side}_{j}" for side in ("input", "output") for j in range(20)]
+        long = pd.DataFrame(np.hstack(blocks(1_000_000 * scale, 20, 20)), columns=names)
+        for name, frame, format in (
+            ("300 months", economy(), "csv"),
+            (f"{len(long):,} × 40", long, "parquet"),
+        ):
+            path = Path(folder, f"table.{format}")
+            getattr(frame, f"to_{format}")(path, index=False)
+            run = command("depend", path, "--x", "input_*", "--y", "output_*")
+            peer = script(PEER_SCRIPT.format(format=format, path=str(path)))
+            yield Race(f"command, {format} {name}", run, "pandas, statsmodels", peer)

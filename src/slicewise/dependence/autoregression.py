@@ -1,0 +1,83 @@
+"""Remove from a block what its own past predicts, by one filter for all its columns."""
+
+import numpy as np
+from scipy.linalg import solve
+
+from slicewise.arrays import Floats
+
+LONGEST_FILTER = 26
+# With more cycles than this, removing seasonal means leaves no bias that matters.
+_FEW_CYCLES = 30
+_VANISHED = 1e-9
+
+
+def innovations(block: Floats, season: int) -> Floats:
+    """The errors of the filter, for a standardised block whose seasonal means were removed."""
+    longest = min(len(block) // 6, LONGEST_FILTER)
+    if season > 1 and len(block) < _FEW_CYCLES * season:
+        block = _seasonal_residuals(burg_residuals(block, min(longest, season - 1)), season)
+    else:
+        block = burg_residuals(block, longest)
+    for _ in range(2):
+        memory = _memory_of_factors(block)
+        if memory < max(0.3, 3 / np.sqrt(len(block))):
+            break
+        block = block[1:] - (1 if memory > 0.5 else memory) * block[:-1]
+    return block
+
+
+def burg_residuals(block: Floats, longest: int) -> Floats:
+    """The errors of one autoregression for all columns, of the order that BIC prefers."""
+    n, width = block.shape
+    # The last term stops wide blocks from fitting the bias that detrending leaves.
+    penalty = np.log(n * width) + 9 * width / n
+    forward = backward = best = np.ascontiguousarray(block)
+    score = best_score = 0.0
+    for _ in range(longest):
+        forward, backward = forward[1:], backward[:-1]
+        energy = np.vdot(forward, forward) + np.vdot(backward, backward)
+        if energy <= _VANISHED * n:
+            break
+        reflection = 2 * np.vdot(forward, backward) / energy
+        forward, backward = forward - reflection * backward, backward - reflection * forward
+        score += n * width * np.log(max(1 - reflection**2, _VANISHED)) + penalty
+        if score < best_score:
+            best, best_score = forward, score
+    return best
+
+
+def _seasonal_residuals(block: Floats, season: int) -> Floats:
+    """The errors of an autoregression on the last cycle.
+
+    Over a few cycles least squares would be biased by the removed means (Nickell 1981). This
+    takes the coefficient that leaves the autocorrelation which white noise has without its means.
+    """
+    cycles = len(block) // season - 1
+    if cycles < 3:
+        return block
+    stacked = block[-(cycles + 1) * season :].reshape(cycles + 1, -1)
+    now, before = (part - part.mean(axis=0) for part in (stacked[1:], stacked[:-1]))
+    coefficients = np.linspace(-0.9, 1, 191)
+
+    def products(later: slice, earlier: slice) -> Floats:
+        sums = [[np.vdot(a[later], b[earlier]) for b in (now, before)] for a in (now, before)]
+        return np.polyval([sums[1][1], -sums[0][1] - sums[1][0], sums[0][0]], coefficients)
+
+    energy = products(slice(None), slice(None)) + _VANISHED
+    excess = products(slice(1, None), slice(-1)) / energy + 1 / cycles
+    if now.size * np.interp(0, coefficients, excess) ** 2 < np.log(now.size):
+        return block
+    best = (excess <= 0).argmax() if (excess <= 0).any() else excess.argmin()
+    return block[season:] - coefficients[best] * block[:-season]
+
+
+def _memory_of_factors(block: Floats) -> float:
+    """The autocorrelation of the whitened block, which one large factor cannot hide."""
+    n, width = block.shape
+    z = block - block.mean(axis=0)
+    gram = z.T @ z if width < n else z @ z.T
+    ridge = (np.trace(gram) or 1.0) * (1 / n if 2 * width > n else 1e-9 / width)
+    lagged = z[1:].T @ z[:-1] if width < n else np.roll(gram, 1, axis=0)
+    regular = gram + ridge * np.eye(len(gram))
+    parts = solve(regular, np.hstack([lagged, gram]), assume_a="pos", check_finite=False)
+    return float(np.trace(parts) / (np.trace(parts, len(gram)) or 1.0))
