@@ -203,6 +203,6 @@ def _is_total(cells: Cells, axis: int, at: int) -> bool:
 
 
 def _adds_up(cells: Cells, axis: int, at: int, tolerance: float) -> bool:
-    total = cells.values.take(at, axis)
+    total = np.asarray(cells.values.take(at, axis))
     others = np.nansum(cells.values, axis) - total
     return bool(np.allclose(total[~np.isnan(total)], others[~np.isnan(total)], tolerance, 0))

@@ -88,7 +88,8 @@ class Design:
     @cached_property
     def codes(self) -> list[Ints]:
         """Each cell's parameter in each margin. All margins but the first share one numbering."""
-        codes, start = [], 0
+        codes: list[Ints] = []
+        start = 0
         for position, margin in enumerate(self.margins):
             size = prod(self.live.shape[axis] for axis in margin)
             codes.append(self.spread(np.arange(start, start + size), margin).astype(np.intp))

@@ -42,7 +42,7 @@ def excess_variation(counts: Floats, expected: Floats, leverage: Floats) -> Exce
     shares = expected * weights
     variances = 2 * shares**2 * (1 - leverage)
     second, third = variances.sum(), variances @ (2 * weights + 4 * shares)
-    return Excess(total, np.sqrt(second), 8 * second**3 / third**2)
+    return Excess(float(total), np.sqrt(second), 8 * second**3 / third**2)
 
 
 def goodness_of_fit(

@@ -72,7 +72,7 @@ def maximum_likelihood(
 
 
 def _newton(
-    counts: Floats, design: Design, weights: Floats, expected: Floats, tolerance: float
+    counts: Floats, design: Design, weights: Floats | Bools, expected: Floats, tolerance: float
 ) -> Floats:
     """Finish where proportional fitting crawls: strong associations, or a fit on the boundary."""
     for _ in range(NEWTON_STEPS):

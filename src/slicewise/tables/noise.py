@@ -16,6 +16,7 @@ from slicewise.tables.likelihood import deviances, maximum_likelihood
 TOLERANCE = 1e-7
 # The most that one squared standard score adds to an estimate of scale.
 CAP = 9
+NARROW_SPREAD = 0.2
 MOST_REFITTED_CELLS = 200_000
 # With fewer degrees of freedom, how the spread changes with a cell's size cannot be told.
 LEAST_DF_FOR_TREND = 9
@@ -64,7 +65,7 @@ class Poisson:
         doubt = np.abs(np.log(falls.ravel() / self.critical**2 + 1e-9))
         near = np.flatnonzero(doubt < 0.5)
         if 0 < len(near) * counts.size <= MOST_REFITTED_CELLS and len(near) <= 10:
-            for cell in near:
+            for cell in near.tolist():
                 falls.flat[cell] = self._refitted_fall(cell, kept, fit)
         scores = np.copysign(np.sqrt(falls), counts - expected)
         return Scored(fit, scores, _leverage(variance, kept * fit), expected**-0.5)
@@ -94,7 +95,7 @@ class Overdispersed:
 
     def score(self, kept: Bools, last: Scored | None) -> Scored:
         counts, design = self.counts, self.design
-        df = max(np.count_nonzero(kept) - design.rank, 1)
+        df = max(int(kept.sum()) - design.rank, 1)
         fit = last.expected if last else None
         weights = kept / (last.spread**2 * np.where(design.live, fit, 1)) if last else kept  # type: ignore[arg-type]
         for _ in range(1 if last else 3):
@@ -137,7 +138,7 @@ class Amounts:
 
     def score(self, kept: Bools, last: Scored | None) -> Scored:
         design = self.design
-        df = max(np.count_nonzero(kept) - design.rank, 1)
+        df = max(int(kept.sum()) - design.rank, 1)
         spread = last.spread if last else np.ones(kept.shape)
         for _ in range(1 if last or df < LEAST_DF_FOR_TREND else 2):
             weights = kept / spread**2
@@ -153,7 +154,9 @@ class Amounts:
         shape = 1 / spread**2 + 0.5
         below = np.minimum(residuals, 0) / np.sqrt(factor) - 0.5 / shape
         # A spread that falls with size marks sums of many items, which reach 0 more easily.
-        tweedie = shape * _tweedie(below, np.clip(-2 * slope - 0.5, 1e-6, 1 - 1e-6))
+        # Amounts of a narrow spread may well be Gaussian.
+        power = np.where(spread < NARROW_SPREAD, 2, np.clip(-2 * slope - 0.5, 1e-6, 1 - 1e-6))
+        tweedie = shape * _tweedie(below, power)
         normal = residuals**2 / (factor * spread**2)
         squares = np.where(residuals < 0, np.minimum(normal, tweedie), normal)
         scores = np.copysign(_studentised(squares, kept, df), residuals)
@@ -222,8 +225,8 @@ def _variance_law(counts: Floats, expected: Floats, leverage: Floats) -> tuple[f
     return a, b
 
 
-def _tweedie(logs: Floats, power: float) -> Floats:
-    """The deviance of an amount exp(`logs`) times its mean: gamma at power 0, Poisson at 1."""
+def _tweedie(logs: Floats, power: Floats) -> Floats:
+    """The deviance of exp(`logs`) times the mean: gamma at power 0, Poisson at 1, Gaussian at 2."""
     return 2 * (np.expm1(logs) - np.expm1(power * logs) / power) / (1 - power)
 
 

@@ -18,7 +18,8 @@ def median_polish(logs: Floats, design: Design) -> Floats:
     for margins in ([()], main_effects * SWEEPS, higher * SWEEPS):
         for margin in margins:
             lines = np.sort(design.lines(residuals, margin))
-            sizes, rows = design.total(design.live, margin).ravel(), np.arange(len(lines))
+            sizes = design.total(design.live, margin).ravel().astype(int)
+            rows = np.arange(len(lines))
             low, high = lines[rows, (sizes - 1) // 2], lines[rows, sizes // 2]
             # Where half a line is odd, the half that the lower terms explain is trusted.
             middle = np.clip(0, low, high) if len(margin) > 1 else (low + high) / 2

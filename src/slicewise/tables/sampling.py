@@ -63,7 +63,7 @@ def _independent(rows: Ints, columns: Ints, rng: np.random.Generator, size: int)
 
     tables = np.zeros((size, len(rows), len(columns)), np.int64)
     drawn = random_table.rvs(rows[rows > 0], columns[columns > 0], size=size, random_state=rng)
-    tables[:, *np.ix_(rows > 0, columns > 0)] = drawn
+    tables[:, np.outer(rows > 0, columns > 0)] = drawn.reshape(size, -1)
     return tables.reshape(size, -1)
 
 

@@ -49,7 +49,7 @@ def search(noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Sc
         # In a small table, readmitted cells can change what the others look like.
         if design.n_cells > 1000 or np.array_equal(excluded, outliers):
             fresh = _leading(standing_out & ~outliers, sizes * (1 - 1e-3 * last.leverage), design)
-            excluded = excluded | _worst(fresh, sizes, most - np.count_nonzero(excluded))
+            excluded = excluded | _worst(fresh, sizes, most - int(excluded.sum()))
         if np.packbits(excluded).tobytes() in seen:
             break
     assert last is not None

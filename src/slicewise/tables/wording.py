@@ -95,7 +95,9 @@ def _noise(fit: TableFit) -> str:
         f"cells are judged against that scatter. {promise}"
     )
     if zeros := np.count_nonzero((fit.observed == 0) & (fit.expected > 0)):
-        text += f" That is measured on positive cells, and leaves out {counted(zeros, 'zero')}."
+        text += (
+            f" That is measured on positive cells, and leaves out {counted(int(zeros), 'zero')}."
+        )
     if not (fit.observed % 1).any():
         text += " If these are counts, pass --noise counts (in Python, noise='counts')."
     return text
@@ -127,6 +129,7 @@ def _hint(fit: TableFit) -> str:
     if len(names) != 2 or names[0] != names[1] or fit.structural_zeros.any():
         return ""
     stands_out = 2 * fit.outliers.diagonal().sum() >= len(names[0])
+    stands_out |= len(names[0]) > 4 and (fit.residuals.diagonal() > 0).all() and fit.pvalue < 0.001
     if len(names[0]) > 2 and (stands_out or not fit.observed.diagonal().any()):
         return "The diagonal differs from the rest. The model quasi-independence leaves it out."
     return ""
@@ -139,7 +142,7 @@ def _outlying(fit: TableFit) -> Exhibit:
 
 def _nearest(fit: TableFit) -> Exhibit:
     sizes = np.where(fit.outliers, np.nan, -np.abs(fit.residuals)).ravel()
-    count = min(NEAREST, np.count_nonzero(~np.isnan(sizes)))
+    count = min(NEAREST, int(np.isfinite(sizes).sum()))
     cells = np.argpartition(sizes, count - 1)[:count]
     cells = cells[np.argsort(sizes[cells])]
     frame = list_cells(cells, fit.axes, fit.levels, fit.observed, fit.expected, fit.residuals)

@@ -47,7 +47,16 @@ def plot_residuals(fit: TableFit, ax: Axes | None = None) -> Axes:
         if max(residuals.shape) <= MOST_NUMBERED:
             for (row, column), value in np.ndenumerate(fit.observed.reshape(residuals.shape)):
                 if not fit.structural_zeros.flat[row * len(across) + column]:
-                    ax.text(column, row, _short(value), ha="center", va="center", size=8, color=INK)
+                    ink = "white" if abs(residuals[row, column]) > 0.75 * reach else INK
+                    ax.text(
+                        column,
+                        row,
+                        _short(float(value)),
+                        ha="center",
+                        va="center",
+                        size=8,
+                        color=ink,
+                    )
         _label(ax.yaxis, down, fit.axes[:split])
         shown = _label(ax.xaxis, across, fit.axes[split:])
         if len(shown) * max(map(len, shown)) > 32:
@@ -64,17 +73,17 @@ def plot_cells(fit: TableFit, ax: Axes | None = None) -> Axes:
     with drawing(ax) as ax:
         size, alpha = (16, 0.9) if len(usual) < 500 else (3, 0.35)
         for cells, style in (
-            (usual, {"color": MAIN, "s": size, "alpha": alpha, "label": "follows the model"}),
+            (usual, {"color": MAIN, "s": size, "alpha": alpha, "label": "not flagged"}),
             (odd, {"color": ACCENT, "s": 24 if len(odd) < 200 else 3, "label": "outlying"}),
         ):
             cells = cells[:: len(cells) // MOST_POINTS + 1]
             x, y = fit.expected.ravel()[cells], fit.observed.ravel()[cells]
             if len(cells):
-                ax.scatter(x, y, linewidths=0, rasterized=len(cells) > 2000, **style)  # type: ignore[arg-type]
+                ax.scatter(x, y, linewidths=0, rasterized=len(cells) > 2000, **style)
         ends = [fit.expected[fit.expected > 0].min(), fit.expected.max()]
         ax.plot(ends, ends, color=MUTED, linewidth=1, zorder=0)
         ax.set(xscale="log", yscale="log", xlabel="expected", ylabel="observed")
-        ax.legend(loc="lower right")
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
     return ax
 
 
