@@ -14,6 +14,7 @@ release = slicewise.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc", "reference_pages"]
 exclude_patterns = ["_build"]
 default_role = "literal"
+smartquotes = False  # It would turn the dashes of --option into one, and curl quotes in code.
 
 myst_enable_extensions = ["colon_fence", "deflist", "dollarmath"]
 myst_heading_anchors = 3

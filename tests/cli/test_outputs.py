@@ -2,6 +2,7 @@ import io
 import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -90,6 +91,28 @@ def test_ctrl_c_while_writing_keeps_the_old_file_and_leaves_no_other(table, fold
     assert (done.exit_code, done.stderr) == (130, "Interrupted.\n")
     assert names_in(folder) == ["my table.csv", "t.tex"]
     assert Path("t.tex").read_text() == "old"
+
+
+KILLED_WHILE_WRITING = """
+import pathlib, signal, warnings
+from slicewise.cli import main
+
+def write_text(path, text, **options):
+    path.write_bytes(b"half")
+    warnings.warn("Mind this.")
+    signal.raise_signal(signal.SIGTERM)
+
+pathlib.Path.write_text = write_text
+main()
+"""
+
+
+def test_the_program_warns_plainly_and_cleans_up_when_killed(folder):
+    words = ["table", "my table.csv", "--method", "ml", "--export", "t.tex"]
+    command = [sys.executable, "-c", KILLED_WHILE_WRITING, *words]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "Warning: Mind this.\nInterrupted.\n")
+    assert names_in(folder) == ["my table.csv"]
 
 
 def test_ctrl_c_that_a_library_disguises_is_still_ctrl_c(table, monkeypatch):

@@ -4,7 +4,6 @@ import gc
 import signal
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -23,9 +22,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for _name in SUBCOMMANDS:
-    if find_spec(f"{__name__}.{_name}"):
-        _function = getattr(import_module(f"{__name__}.{_name}"), _name)
-        app.command(_name, cls=Subcommand)(as_command(_function))
+    _function = getattr(import_module(f"{__name__}.{_name}"), _name)
+    app.command(_name, cls=Subcommand, no_args_is_help=_name != "demo")(as_command(_function))
 
 
 def _print_version(asked: bool) -> None:

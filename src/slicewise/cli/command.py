@@ -16,6 +16,7 @@ from slicewise.cli import terminal
 from slicewise.cli.inputs import Input
 from slicewise.errors import InputError, SlicewiseError
 
+OUTPUT_PANEL = "Output"
 _WORDS = "slicewise.words"
 
 
@@ -83,8 +84,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             groups[name] = parameter.annotation
         else:
             options[name] = parameter
-    # Help lists a subcommand's own options first, and the many that read the file last.
-    for group in sorted(groups.values(), key=lambda group: group is Input):
+    for group in groups.values():
         options |= inspect.signature(group).parameters
     outputs = [name for name, parameter in options.items() if _is_output(parameter)]
 
@@ -107,6 +107,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 
     context = inspect.signature(run).parameters["context"]
     keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in options.values()]
+    keywords.sort(key=_place_in_help)
     run.__doc__ = function.__doc__
     run.__annotations__ = {each.name: each.annotation for each in (context, *keywords)}
     run.__signature__ = inspect.Signature([context, *keywords])  # type: ignore[attr-defined]
@@ -130,6 +131,12 @@ def _was_interrupted(error: BaseException | None) -> bool:
         isinstance(error, KeyboardInterrupt)
         or _was_interrupted(error.__cause__ or error.__context__)
     )
+
+
+def _place_in_help(parameter: inspect.Parameter) -> tuple[bool, bool]:
+    """A subcommand's own options, then the outputs, then the many that read the file."""
+    panels = [getattr(info, "rich_help_panel", None) for info in get_args(parameter.annotation)]
+    return parameter.name in Input.__annotations__, OUTPUT_PANEL in panels
 
 
 def _is_output(parameter: inspect.Parameter) -> bool:
