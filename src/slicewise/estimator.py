@@ -15,6 +15,7 @@ from slicewise.data.dataset import Dataset
 from slicewise.data.prepare import prepare
 from slicewise.errors import InputError
 from slicewise.findings import Displayed
+from slicewise.summaries.moments import check_dense_width
 
 
 class TableEstimator(BaseEstimator):
@@ -39,7 +40,9 @@ class TableEstimator(BaseEstimator):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        data = prepare(X, y, sample_weight, accept_sparse=tags.input_tags.sparse, **options)
+        wide = tags.input_tags.sparse  # Whatever takes sparse matrices needs no cross-products.
+        check = None if wide else check_dense_width
+        data = prepare(X, y, sample_weight, accept_sparse=wide, check_width=check, **options)
         self._remember(data)
         return data
 

@@ -38,6 +38,14 @@ METHODS = {
     ),
     "SIR, fixed effects": lambda data: sw.SIR().fit(pick(data), "y", absorb=["firm", "year"]),
     "SIR, split": lambda data: sw.SIR(split=True, normal_scores=True).fit(pick(data), "y"),
+    "SAVE": lambda data: sw.SAVE().fit(pick(data), "y"),
+    "SIRII": lambda data: sw.SIRII().fit(pick(data), "grade"),
+    "DirectionalRegression": lambda data: sw.DirectionalRegression().fit(pick(data), "y", "weight"),
+    "PHD": lambda data: sw.PHD().fit(pick(data, "sector"), "y"),
+    "PartialSIR": lambda data: sw.PartialSIR().fit(pick(data), "y", within="sector"),
+    "predictor_test": lambda data: sw.predictor_test(pick(data), "y"),
+    "IndexRegressor": lambda data: sw.IndexRegressor(max_rows=500).fit(pick(data), "y"),
+    "IndexRegressor, sir": lambda data: sw.IndexRegressor("sir", max_rows=500).fit(pick(data), "y"),
     "SparseSIR": lambda data: sw.SparseSIR().fit(pick(data), "y"),
     "SparseRegression": lambda data: sw.SparseRegression().fit(pick(data, "sector"), "y", "weight"),
     "SparseRegression, groups": lambda data: sw.SparseRegression().fit(
@@ -47,6 +55,17 @@ METHODS = {
     "SparseComponents, robust": lambda data: sw.SparseComponents(2, robust=True).fit(
         pick(data, "y")
     ),
+    "CanonicalCorrelation": lambda data: sw.CanonicalCorrelation(rows="independent").fit(
+        pick(data, "sector"), ["y", "count"]
+    ),
+    "independence_test": lambda data: sw.independence_test(sw.choose(data, "a,b"), ["d", "weight"]),
+    "BinnedDensity": lambda data: sw.BinnedDensity().fit(sw.choose(data, "a,y"), None, "weight"),
+    "BinnedDensity, ties": lambda data: sw.BinnedDensity("simonoff").fit(
+        sw.choose(data, "c,count")
+    ),
+    "DensityLayers": lambda data: sw.DensityLayers().fit(sw.choose(data, "y"), "year"),
+    "FunctionalPCA": lambda data: sw.FunctionalPCA(2).fit(pick(data)),
+    "fit_table, bins": lambda data: sw.fit_table(data, rows="y", columns="sector", count="count"),
     "fit_table": lambda data: sw.fit_table(data, rows="sector", columns="grade"),
 }
 

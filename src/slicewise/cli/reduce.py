@@ -108,10 +108,12 @@ def reduce(
     from slicewise.data.names import find_columns
     from slicewise.data.prepare import prepare
     from slicewise.reduce.problem import label_roles, pose
+    from slicewise.summaries.moments import check_dense_width
 
     table = columns.of(source.open())
     roles = label_roles(cluster, find_columns(absorb or (), table.kinds))
-    data = prepare(table, target, weights, labels=roles)
+    check = None if method.method.lower() in ("auto", "sparse") else check_dense_width
+    data = prepare(table, target, weights, labels=roles, check_width=check)
     problem = pose(data, weight_kind="sampling", normal_scores=method.normal_scores)
     model = method.model(problem).fit_problem(problem)
     if scores:

@@ -1,6 +1,6 @@
 """From the arguments of ``fit`` to a data set."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -30,11 +30,13 @@ def prepare(
     labels: Mapping[str, Any] | None = None,
     dummies: bool = True,
     accept_sparse: bool = False,
+    check_width: Callable[[int], None] | None = None,
 ) -> Dataset:
     """Check the input, choose its columns and count what is left out.
 
     `y`, `sample_weight` and each value of `labels` (clusters, periods, folds) is a column's name,
     a vector or None. Other text columns become dummies, or are left out if `dummies` is false.
+    `check_width` may refuse a huge table by its number of numeric columns, before any pass.
     """
     table = as_table(data, accept_sparse=accept_sparse)
     if table.n_rows == 0:
@@ -50,6 +52,8 @@ def prepare(
     candidates = [
         n for n in (inputs if choice.columns is None else choice.columns) if n not in barred
     ]
+    if check_width and not table.can_gather(len(candidates)):
+        check_width(sum(table.kinds[name] == "number" for name in candidates))
     look = partial(survey, table, labels=list(label_roles.values()))
     surveyed = list(dict.fromkeys([*(candidates if table.named else ()), *roles.values()]))
     found = look(surveyed)

@@ -208,9 +208,13 @@ class Table:
         """One pass: `function` of each part in order, with only a few results held at a time."""
         return in_order(function, self.parts)
 
+    def can_gather(self, n_columns: int) -> bool:
+        return self.in_memory or 8 * self.n_rows * n_columns <= MAX_GATHERED_BYTES
+
     def check_gathering(self, n_columns: int) -> None:
         """Refuse to bring more of a streamed table into memory than the limit."""
-        if not self.in_memory and (size := 8 * self.n_rows * n_columns) > MAX_GATHERED_BYTES:
+        if not self.can_gather(n_columns):
+            size = 8 * self.n_rows * n_columns
             raise LimitError(
                 f"This step needs all {self.n_rows:,} rows in memory, which would take "
                 f"{size / 2**30:,.1f} GiB; the limit is {MAX_GATHERED_BYTES / 2**30:g} GiB. "

@@ -19,6 +19,7 @@ from slicewise.dependence.counts import Composition, as_compositions
 from slicewise.dependence.rows import Rows, rows_of
 from slicewise.dependence.timeline import Timeline, find_timeline
 from slicewise.errors import InputError
+from slicewise.summaries.moments import check_dense_width
 
 Terms = tuple[Term, ...]
 
@@ -205,7 +206,8 @@ def _prepared(table: Table, *sides: _Side) -> Dataset:
     picked = {name for side in sides if side.picked for name in side.columns}
 
     def prepared(columns: tuple[str, ...] | None, drop: tuple[str, ...] = ()) -> Dataset:
-        return prepare(replace(table, choice=Choice(columns, drop, table.choice.log)))
+        chosen = replace(table, choice=Choice(columns, drop, table.choice.log))
+        return prepare(chosen, check_width=check_dense_width)
 
     if len(picked) == len(wanted):
         return prepared(tuple(wanted))

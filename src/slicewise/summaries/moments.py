@@ -137,3 +137,8 @@ def check_width(width: int, n_groups: int, alternative: str) -> None:
             f"The cross-products of {width:,} columns would take {size / 2**30:,.1f} GiB; the "
             f"limit is {MAX_SUMMARY_BYTES / 2**30:g} GiB. Use {alternative}, or fewer columns."
         )
+
+
+def check_dense_width(width: int) -> None:
+    """Refuse a width at which not even one matrix of cross-products fits."""
+    check_width(width, 1, "SparseSIR (--method sparse), SparseRegression or SparseComponents")
