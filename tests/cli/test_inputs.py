@@ -95,6 +95,7 @@ def test_options_that_need_another(tmp_path, options, message):
 def test_no_subcommand_shadows_an_input_option(name):
     parameters = inspect.signature(getattr(import_module(f"slicewise.cli.{name}"), name)).parameters
     groups = [p.annotation for p in parameters.values() if dataclasses.is_dataclass(p.annotation)]
-    names = [*parameters, *(field.name for group in groups for field in dataclasses.fields(group))]
+    own = [name for name, p in parameters.items() if p.annotation not in groups]
+    names = [*own, *(field.name for group in groups for field in dataclasses.fields(group))]
     assert Input in groups
     assert len(names) == len(set(names))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from slicewise import InputError, read
+from slicewise import InputError, read, scan
 
 # Where each published file's measured columns start and stop.
 PUBLISHED = {
@@ -43,6 +43,14 @@ def test_published_files(shared, name):
             assert row[key] == (pd.Timestamp(label) if key == "sasdate" else label)
     if "flagged_numbers" in expected:
         assert f"flags of {expected['flagged_numbers']:,} numbers" in frame.attrs["notes"][-1]
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLISHED if name.endswith("sv")])
+def test_published_files_stream_by_the_same_rules(shared, name):
+    path = shared / "data" / "raw" / name
+    frame, table = read(path), scan(path)
+    assert table.notes == frame.attrs["notes"]
+    pd.testing.assert_frame_equal(table.to_frame().astype(frame.dtypes), frame, check_exact=True)
 
 
 def workbook(path, sheets):

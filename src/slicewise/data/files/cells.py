@@ -81,7 +81,8 @@ def plain_numbers(cells: pa.Array, decimal: str) -> pa.Array | None:
         cells = pc.replace_substring(cells, ",", ".")
     try:
         # A cast that fails is slow, so a few cells go first.
-        cells[:16].cast(pa.float64())
+        if len(cells) > 256:
+            cells[:16].cast(pa.float64())
         return cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None

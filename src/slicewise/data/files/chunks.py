@@ -62,15 +62,13 @@ def chunks(path: Path, encoding: str, width: int = 1) -> Iterator[bytes]:
     blocks = _as_utf8(_blocks(path, HEAD_BYTES, size), encoding, path)
     block = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     old_mac = b"\r" in block and b"\n" not in block
-    carried, is_head = b"", True
+    carried = b""
     for following in chain(blocks, [b""]):
         block = block.replace(b"\r", b"\n") if old_mac else block
-        # A header needs some rows below it, and a footer the rows above it.
-        lacks_rows = is_head and len(block) < LONGEST_ROW_BYTES and block.count(b"\n") < _HEAD_LINES
-        if lacks_rows or len(following) < HEAD_BYTES // 16:
+        if len(following) < HEAD_BYTES // 16:
+            # A footer must not be torn from the rows above it.
             block += following
             continue
-        is_head = False
         end = _last_row_end(carried, block)
         if end:
             yield b"".join([carried, memoryview(block)[:end]])
@@ -85,13 +83,21 @@ def _blocks(path: Path, size: int, later_size: int) -> Iterator[bytes]:
     opener = _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))
     try:
         with opener(path) as stream:
-            while block := stream.read(size):
+            block = stream.read(size)
+            # A header needs some rows below it, however long they are.
+            while _lacks_rows(block) and (more := stream.read(len(block))):
+                block += more
+            while block:
                 yield block
-                size = later_size
+                block = stream.read(later_size)
     except PermissionError:
         raise InputError(f"Cannot read {path}: permission denied.") from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"{path.name} is damaged or cut off: {error}") from None
+
+
+def _lacks_rows(head: bytes) -> bool:
+    return len(head) < LONGEST_ROW_BYTES and max(map(head.count, b"\r\n")) < _HEAD_LINES
 
 
 def _as_utf8(blocks: Iterator[bytes], encoding: str, path: Path) -> Iterator[bytes]:

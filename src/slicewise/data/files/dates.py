@@ -61,4 +61,4 @@ def _candidates(example: str, order: str | None) -> list[str]:
         return []
     clock = time[:1] + ("", "%H:%M", "%H:%M:%S")[time.count(":")] + (".%f" if "." in time else "")
     orders = [order] if order else ["dmy"] if sign == "." else ["dmy", "mdy"]
-    return [f"%{first}{sign}%{second}{sign}{year}{clock}" for first, second, _ in orders]
+    return [f"%{each[0]}{sign}%{each[1]}{sign}{year}{clock}" for each in orders]

@@ -23,6 +23,7 @@ from slicewise.errors import InputError
 T = TypeVar("T")
 _Converted = tuple[pa.RecordBatch, Account]
 MOST_THREADS = 8
+_MOST_FOOTER_BYTES = 2**18
 
 
 def convert_text(
@@ -176,6 +177,8 @@ def _last_lines(chunk: bytes) -> list[bytes]:
     start = len(chunk)
     for _ in range(TAIL_ROWS):
         start = chunk.rfind(b"\n", 0, max(start - 1, 0)) + 1
+        if len(chunk) - start > _MOST_FOOTER_BYTES:
+            break
     lines = deque(io.BytesIO(chunk[start:]))
     quotes = chunk.count(b'"', start)
     while quotes % 2 and lines:

@@ -65,11 +65,11 @@ def _separator(lines: Sequence[bytes]) -> str:
     signs = [sign for sign in _SEPARATORS if sign.encode() in text]
     tables = {sign: _filled_rows(lines, sign) for sign in signs}
     best = max(tables, key=lambda sign: _regularity(tables[sign]), default=_NONE)
-    whole = _filled_rows(lines, _NONE)
     if best == _NONE or not _regularity(tables[best]):
         return _NONE
-    if best == "," and len(tables[best][0]) == 1 and all(is_number(row[0]) for row in whole[1:]):
-        return _NONE
+    if best == "," and len(tables[best][0]) == 1:
+        # One column of numbers with decimal commas.
+        return _NONE if all(is_number(row[0]) for row in _filled_rows(lines, _NONE)[1:]) else best
     return best
 
 
