@@ -38,6 +38,7 @@ def read_reduction(fields: Fields, encoding: Encoding) -> dict[str, Any]:
         else None,
     )
     return {
+        "normal_scores": bool(predictor.curves),  # Such a model refuses sparse matrices.
         "predictor_": predictor,
         "mean_": predictor.mean,
         "components_": components,
