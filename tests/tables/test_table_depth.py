@@ -40,7 +40,7 @@ def test_large_counts_get_a_bound_that_says_so(rng):
     fit = fit_table(rng.poisson(1e6, (12, 12)))
     assert not fit.replacement_depth.exact
     assert not fit.tangent_depth.exact
-    assert "at most" in str(fit)
+    assert "(a bound)" in fit.summary().details[2]
     piled = np.sqrt(chi2.ppf(0.95, fit.df) * fit.expected.max())
     # Nobody needs more moves than it takes to pile the whole critical value on one cell.
     assert 0 < fit.replacement_depth.count <= piled

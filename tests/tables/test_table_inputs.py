@@ -59,6 +59,15 @@ def test_labelled_tables_of_every_form_agree(people):
         assert fit.levels == (tuple(table.index), tuple(table.columns))
 
 
+def test_labels_may_come_last_and_a_column_of_remarks_is_left_out():
+    table = pd.DataFrame({"farm": [4, 9, 2], "mine": [5, 7, 8], "region": ["n", "s", "e"]})
+    fit = fit_table(table.assign(remarks=["checked", None, "checked"]))
+    assert fit.levels == (("n", "s", "e"), ("farm", "mine"))
+    assert "Left out remarks (text)." in fit.notes
+    with pytest.raises(InputError, match="holds 'few', which is not a count"):
+        fit_table(table.assign(shop=[3, "few", 5]))
+
+
 @pytest.mark.parametrize("header", ["count", "subregions"])
 def test_a_row_per_cell_with_numeric_labels_is_not_taken_for_a_cross_table(header):
     fit = fit_table(crime_2010().stack().rename(header).reset_index())

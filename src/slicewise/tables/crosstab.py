@@ -46,6 +46,10 @@ def cross_table(data: Any, labels: Any = None) -> Cells:
     if names:
         frame = frame.set_index(names, append=not _is_numbered(frame.index))
         notes += (f"Took the labels from {listing(names)}.",)
+    texts = frame.select_dtypes(exclude=["number", "bool"]) if names else {}
+    if words := [name for name, column in texts.items() if _is_words(column)]:
+        frame = frame.drop(columns=words)
+        notes += (f"Left out {listing(words)} (text).",)
     if frame.shape[1] == 0:
         raise InputError(f"The table has no column of counts. {RAW_ROWS}")
     cells = _from_frame(frame, has_columns=frame.shape[1] > 1)
@@ -72,13 +76,17 @@ def _is_numbered(index: pd.Index) -> bool:
 
 
 def _label_columns(frame: pd.DataFrame, is_from_file: bool) -> list[Any]:
-    """The leading columns that are not numbers, or else a first column that reads as labels."""
+    """The leading columns of text; or else a later one, or a first column that reads as labels."""
     if _has_a_row_per_cell(frame):
         return list(frame.columns[:-1])
     is_text = [_is_text(column) for _, column in frame.items()]
     leading = is_text.index(False) if False in is_text else len(is_text)
     if is_text.count(False) == 1 and leading > 1:
         return [name for name, text in zip(frame.columns, is_text, strict=True) if text]
+    if not leading and _is_numbered(frame.index):
+        for name, column in frame.items():
+            if _is_words(column) and column.is_unique and not column.hasnans:
+                return [name]
     if leading or not _is_numbered(frame.index) or frame.shape[1] < 2:
         return list(frame.columns[:leading])
     first, (corner, *headers) = frame.iloc[:, 0], map(str, frame.columns)
@@ -120,6 +128,11 @@ def _is_text(column: pd.Series) -> bool:
         "decimal",
         "empty",
     )
+
+
+def _is_words(column: pd.Series) -> bool:
+    """Text without any number. A word among numbers is an error instead."""
+    return _is_text(column) and not any(_is_number(str(value)) for value in column.unique())
 
 
 def _is_number(word: str) -> bool:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from slicewise.data.names import counted
 from slicewise.findings import Exhibit, Findings, format_value
+from slicewise.tables.depth import Depth
 from slicewise.tables.result import TableFit, list_cells
 
 NEAREST = 5
@@ -42,7 +43,9 @@ def findings(fit: TableFit) -> Findings:
         tables.append(_nearest(fit))
     if fit.noise != "amounts":
         tables.append(_statistics(fit))
-    return Findings(title, _headline(fit), tuple(filter(None, details)), tuple(tables), fit.notes)
+    cells = counted(int((fit.expected > 0).sum()), "cell")
+    notes = (*fit.notes, f"Used {cells} with a total of {_figure(fit.total)}.")
+    return Findings(title, _headline(fit), tuple(filter(None, details)), tuple(tables), notes)
 
 
 def _is_independence(fit: TableFit) -> bool:
@@ -79,9 +82,7 @@ def _figure(value: float) -> str:
 
 
 def _noise(fit: TableFit) -> str:
-    promise = (
-        f"A table that follows the model gets any flag about {100 * fit.alpha:g}% of the time."
-    )
+    promise = f"About {100 * fit.alpha:g}% of tables that follow the model get a flag by chance."
     if fit.noise == "overdispersed":
         return (
             "The counts vary about the model more than chance alone would make them, typically by "
@@ -115,13 +116,19 @@ def _test(fit: TableFit) -> str:
 
 
 def _depths(fit: TableFit) -> str:
-    depths = {"Tangent depth, in cells": fit.tangent_depth}
-    if fit.replacement_depth:
-        depths["Replacement depth, in observations"] = fit.replacement_depth
-    return " ".join(
-        f"{name}: {depth} ({'exact' if depth.exact else 'a bound'})."
-        for name, depth in depths.items()
+    def figure(depth: Depth) -> str:
+        return f"{depth} ({'exact' if depth.exact else 'a bound'})"
+
+    text = (
+        f"Tangent depth is {figure(fit.tangent_depth)}: the cells that must go before a small "
+        "change of the fit would suit all the others better."
     )
+    if fit.replacement_depth:
+        text += (
+            f" Replacement depth is {figure(fit.replacement_depth)}: the observations that must "
+            "move before the fit is rejected."
+        )
+    return text
 
 
 def _hint(fit: TableFit) -> str:

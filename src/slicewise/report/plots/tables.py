@@ -92,7 +92,7 @@ def charts(fit: TableFit) -> list[Chart]:
         Chart(
             "Residuals",
             "Red cells hold more than the model expects and blue cells less. Outlying cells are "
-            "outlined; grey cells were not judged.",
+            f"outlined{'; grey cells were not judged' * bool(np.isnan(fit.residuals).any())}.",
             partial(plot_residuals, fit),
         ),
         Chart(
