@@ -145,7 +145,7 @@ def sparse_trial(count, n, rng):
         "error": subspace_error(model.components_, truth),
         "true columns": np.sum(model.support_ & true),
         "false columns": np.sum(model.support_ & ~true),
-        "dimension right": max(model.n_significant_, model.support_.any()) == count,
+        "dimension right": model.n_significant_ == count,
     }
 
 

@@ -67,7 +67,7 @@ class Incremental(Reducer):
         """Add a batch of rows. The result is that of one fit to all rows with the same slices.
 
         The dimension test is run, but there are no standard errors: they need a second pass. The
-        model stays unfitted until it has two slices, and more rows than columns and slices.
+        model stays unfitted until it has rows and slices enough for the directions asked for.
 
         Parameters
         ----------
@@ -115,7 +115,9 @@ class Incremental(Reducer):
 
     def _solve_batches(self, data: Dataset, cuts: Floats, moments: Moments) -> None:
         filled = np.flatnonzero(moments.counts)
-        too_few = len(filled) < 2 or moments.total < len(data.feature_names) + len(filled)
+        more_to_come = data.classes is not None or len(filled) <= len(cuts)
+        wanted = self.n_components if isinstance(self.n_components, int) and more_to_come else 1
+        too_few = len(filled) <= wanted or moments.total < len(data.feature_names) + len(filled)
         if too_few and not self.__sklearn_is_fitted__():
             return
         self._remember(data)

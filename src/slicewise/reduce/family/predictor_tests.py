@@ -209,7 +209,7 @@ def _hypotheses(data: Dataset, predictors: Any) -> dict[str, list[int]]:
         named = {str(label): names(item) for label, item in predictors.items()}
     else:
         items = [predictors] if isinstance(predictors, str | Integral) else predictors
-        named = {" + ".join(found): found for found in map(names, items)}
+        named = {listing(found): found for found in map(names, items)}
     if not named or not all(named.values()):
         raise InputError("predictors must name at least one column in each hypothesis.")
     return {label: [j for name in own for j in positions[name]] for label, own in named.items()}

@@ -141,8 +141,7 @@ class Remainder:
 
 def affordable_rows(slices: Slices | None) -> int:
     """The most rows that the test takes."""
-    count = 1 if slices is None else _coarse(slices).max() + 1
-    return int(MOST_TEST_ROWS * min(_USUAL_SLICES / count, 1))
+    return int(MOST_TEST_ROWS * min(_USUAL_SLICES / _n_targets(slices), 1))
 
 
 def remainder_test(
@@ -154,9 +153,13 @@ def remainder_test(
     at_least: int = 0,
     most: int = MOST_DIMENSIONS,
     level: float = LEVEL,
+    effort: float = 1.0,
 ) -> RemainderTest:
-    """Test each dimension until one is not rejected, and in any case those up to `at_least`."""
-    rows, to_columns = _tested_rows(block, design, slices, means, seed)
+    """Test each dimension until one is not rejected, and in any case those up to `at_least`.
+
+    `effort` scales the work past which only a few combinations of the columns are tested.
+    """
+    rows, to_columns = _tested_rows(block, design, slices, means, seed, effort)
     fit = _unconditioned(rows, slices)
     fits, results = [], []
     for dimension in range(min(rows.z.shape[1], most)):
@@ -181,12 +184,13 @@ def in_own_order(block: Block, design: Design) -> Rows:
 
 
 def _tested_rows(
-    block: Block, design: Design, slices: Slices | None, means: Means, seed: int
+    block: Block, design: Design, slices: Slices | None, means: Means, seed: int, effort: float
 ) -> tuple[Rows, Floats]:
     """The rows to test, and the map from directions in their columns to those in the block's."""
     rows = in_own_order(block, design)
-    count = 1 if slices is None else _coarse(slices).max() + 1
-    width = max(int(np.sqrt(4 * _MOST_CELLS / (len(block) * count))), _FEWEST_COLUMNS)
+    width = max(
+        int(np.sqrt(4 * effort * _MOST_CELLS / (len(block) * _n_targets(slices)))), _FEWEST_COLUMNS
+    )
     if rows.z.shape[1] <= width:
         return rows, np.eye(block.x.shape[1])
     folds = design.folds(rows.block, 2, seed) if design.n_clusters else np.arange(len(block)) % 2
@@ -206,6 +210,10 @@ def _unconditioned(rows: Rows, slices: Slices | None) -> Conditioned:
         return Conditioned(rows, targets, none, linear=True)
     indicators = slice_indicators(_coarse(slices)[slices.of(rows.y)])
     return Conditioned(rows, indicators / np.sqrt(rows.mean(indicators)), none)
+
+
+def _n_targets(slices: Slices | None) -> int:
+    return 1 if slices is None else int(_coarse(slices).max()) + 1
 
 
 def _coarse(slices: Slices) -> np.ndarray:

@@ -41,6 +41,7 @@ from slicewise.summaries.order import order_statistics
 from slicewise.summaries.sampling import sample, seed_from
 
 _CELLS_PER_CHUNK = 2**16
+_QUICK_EFFORT = 0.2
 # Rows × columns⁴: the classical general tests form a covariance of all pairs of columns.
 _MOST_GENERAL_WORK = 1e9
 
@@ -51,7 +52,8 @@ _PARAMETERS = """
         The number of directions: chosen by the dimension test at 5%, given, or the fewest that
         reach this share of the eigenvalues.{slices}
     inference : bool
-        Whether to run the dimension test where `n_components` does not need it.
+        Whether to run the dimension test where `n_components` does not need it. A long table
+        is tested on a sample: of 40,000 rows, or of 8,000 without inference.
     weight_kind : "frequency" or "sampling"
         What `sample_weight` means. The scale of sampling weights changes nothing.
     normal_scores : bool
@@ -113,9 +115,12 @@ class SecondOrder(Reducer):
         table, significant, self.agreement_, self.classical_test_ = no_test(), 0, np.nan, None
         if self.inference or self.n_components == "auto":
             size = min(affordable_rows(slices), problem.sample_size)
-            rows = sample(data, size, seed)
+            effort = 1.0 if self.inference or data.n_rows <= size else _QUICK_EFFORT
+            rows = sample(data, int(size * effort), seed)
             with single_threaded_blas():
-                test = remainder_test(rows, problem.design, slices, self.tested_means, seed, count)
+                test = remainder_test(
+                    rows, problem.design, slices, self.tested_means, seed, count, effort=effort
+                )
             table, significant = test.table, test.dimension
             self.agreement_ = _agreement(spectrum, test.directions)
             if data.n_rows > size:
