@@ -68,6 +68,8 @@ def density(
         "weighting": weighting,
         "random_state": seed,
     }
+    if not all(name for name, _ in map(_named, given or [])):
+        raise InputError("--given takes COL=VALUE, as in unemployment=10.")
     values = {name: _number(text, "--given") for name, text in map(_named, given or [])}
     table = choose(source.open(), columns or None, log=log or ())
     model: BinnedDensity | DensityLayers

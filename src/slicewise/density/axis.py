@@ -7,12 +7,12 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from slicewise.arrays import Bools, Floats, Ints
-from slicewise.density.pieces import Atom, Gap, Piece, Segment, Tail
+from slicewise.density.pieces import ON_EDGE, Atom, Gap, Piece, Segment, Tail
+from slicewise.density.rounding import spread_rounded
 from slicewise.errors import InputError
 
-# A value this close below an edge, in bins, counts as on it: rounding errors then move no row.
-_ON_EDGE = 1e-4
 _STRAY_BACKGROUND = 0.02
+_FEW_STEPS = 4.5
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,9 @@ class Axis:
         """The cell of each value. A value beyond a declared bound is refused."""
         segment, run = self.pieces[self.main], self.runs[self.main]
         assert isinstance(segment, Segment)
-        position = segment.position(values, run.start + _ON_EDGE)
+        position = segment.position(values, run.start + ON_EDGE)
         # All rows take the main segment's fast path; the few outside it are then corrected.
-        low, high = run.start + 2 * _ON_EDGE, run.stop
+        low, high = run.start + 2 * ON_EDGE, run.stop
         if len(values) == 0 or (position.min() >= low and position.max() < high):
             cells = position.astype(np.intp)
         else:
@@ -127,12 +127,19 @@ class Axis:
         position = (np.arange(points) + 0.5) * len(cells) / points
         return self.values(cells[position.astype(np.intp)], position % 1 - 0.5)
 
+    def rounded(self, value: float) -> float:
+        """The nearest value that can occur, where only a few can, as with a column of 0 and 1."""
+        for own, _ in self.segments:
+            if own.lower <= value <= own.upper and own.upper - own.lower < _FEW_STEPS * own.step:
+                return own.origin + own.step * round((value - own.origin) / own.step)
+        return value
+
     def unround(self, counts: Floats, dimension: int) -> Floats:
         """Spread the counts of rounded values smoothly over the intervals they stand for."""
         for segment, run in self.segments:
             if segment.step:
                 counts = np.moveaxis(counts, dimension, 0).astype(np.float64)
-                counts[run] = _spread(counts[run], segment)
+                counts[run] = spread_rounded(counts[run], segment)
                 counts = np.moveaxis(counts, 0, dimension)
         return counts
 
@@ -157,7 +164,7 @@ class Axis:
             raise beyond_bounds(self.name, values[owner.argmin()], self.support)
         for number, (piece, run) in enumerate(zip(self.pieces, self.runs, strict=True)):
             if (at := owner == number).any():
-                inside = piece.position(values[at]) + _ON_EDGE
+                inside = piece.position(values[at]) + ON_EDGE
                 position[at] = run.start + inside.clip(0, piece.size - 0.5)
         return position
 
@@ -166,20 +173,3 @@ def beyond_bounds(name: str, value: float, bounds: tuple[float, float]) -> Input
     return InputError(
         f"Column {name!r} holds {value:.10g}, outside its bounds of {bounds[0]:g} to {bounds[1]:g}."
     )
-
-
-def _spread(counts: Floats, segment: Segment) -> Floats:
-    from scipy.interpolate import PchipInterpolator
-
-    # A bin holds the rows of the rounding intervals whose centres it contains. So the cumulative
-    # count is known at those intervals' ends, and a monotone curve through it gives the rest.
-    edges = np.arange(segment.size + 1.0)
-    steps = np.ceil((segment.value(edges - _ON_EDGE) - segment.origin) / segment.step)
-    known = segment.position(segment.origin + (steps - 0.5) * segment.step).clip(0, segment.size)
-    known[steps == steps[0]], known[steps == steps[-1]] = 0, segment.size
-    known[0], known[-1] = 0, segment.size
-    known, first = np.unique(known, return_index=True)
-    first[-1] = segment.size
-    cumulative = np.concatenate([np.zeros_like(counts[:1]), counts.cumsum(axis=0)])
-    with np.errstate(over="ignore"):
-        return np.diff(PchipInterpolator(known, cumulative[first])(edges), axis=0).clip(min=0)

@@ -9,7 +9,6 @@ from scipy.linalg import block_diag
 
 from slicewise.arrays import Floats
 
-DEFAULT_SPLINES = 25
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(4)
 
 

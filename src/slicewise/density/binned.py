@@ -17,10 +17,10 @@ from slicewise.data.prepare import prepare
 from slicewise.density import estimate
 from slicewise.density.binning import Binned, check_dimensions
 from slicewise.density.gridded import GridEstimator
-from slicewise.density.modes import find_modes
+from slicewise.density.modes import find_modes, least_strength
 from slicewise.density.surface import Surface
 from slicewise.density.wording import describe_density, grid_frame, modes_table, point_masses
-from slicewise.errors import InputError, check_choice, check_count
+from slicewise.errors import InputError, check_choice, check_count, check_not_negative
 from slicewise.findings import Findings
 from slicewise.summaries.sampling import seed_from
 
@@ -49,6 +49,9 @@ class BinnedDensity(DensityMixin, GridEstimator):
     weighting : {"auto", "frequency", "sampling"}
         Whether a weight is a number of repeats, or a sampling weight whose scale means nothing.
         ``"auto"`` takes small whole numbers, and tabulated counts, as repeats.
+    min_strength : float, optional
+        The least strength of a lesser mode. By default one that chance seldom gives; 0 lists
+        every peak that holds half a row.
     random_state : int
         Seeds the sample that places the bins of a large table, and `sample`.
 
@@ -82,6 +85,7 @@ class BinnedDensity(DensityMixin, GridEstimator):
         smoother: str = "gaussian",
         bounds: Any = None,
         weighting: str = "auto",
+        min_strength: float | None = None,
         random_state: Any = 0,
     ):
         self.method = method
@@ -89,6 +93,7 @@ class BinnedDensity(DensityMixin, GridEstimator):
         self.smoother = smoother
         self.bounds = bounds
         self.weighting = weighting
+        self.min_strength = min_strength
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -161,6 +166,8 @@ class BinnedDensity(DensityMixin, GridEstimator):
     def _start(self, X: Any, weights: Any, growing: bool) -> Self:
         check_choice("method", self.method, ("auto", "simonoff"))
         self._check_binning()
+        if self.min_strength is not None:
+            check_not_negative("min_strength", self.min_strength)
         data = prepare(X, None, weights, dummies=False)
         dimensions = check_dimensions(data.feature_names, estimate.MAX_DIMENSIONS, self.bins)
 
@@ -197,7 +204,10 @@ class BinnedDensity(DensityMixin, GridEstimator):
         self.surface_, self.axes_, self.effective_rows_ = surface, surface.axes, rows
         self.probabilities_, self.counts_ = surface.probabilities, counts
         self.cells_ = [axis.cells for axis in surface.axes]
-        self.modes_ = modes_table(find_modes(surface, rows), self.feature_names_)
+        least = self.min_strength
+        if least is None:
+            least = least_strength(self.method_ == "splines", rows)
+        self.modes_ = modes_table(find_modes(surface, rows, least), self.feature_names_)
         self.point_masses_ = point_masses(surface)
         return self
 

@@ -174,6 +174,9 @@ def smooth_counts(
         fit = smooth_by_kernels(values, possible, kernels, given)
     smooth = fit.probabilities
     if automatic and method == "penalised" and given is None:
+        if order == 2 and values.ndim in (2, 3) and values.sum() >= 12 * 3**values.ndim:
+            # Order 2 flattens a peak in several axes at once, and order 3 lets a flat table bulge.
+            smooth = (smooth + smooth_table(values, possible, method, order=3).probabilities) / 2
         smooth = _keep_real_detail(smooth, values)
     probabilities = np.empty(table.counts.shape)
     probabilities[in_order] = smooth.reshape(table.counts.shape)

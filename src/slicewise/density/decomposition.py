@@ -46,23 +46,17 @@ def signed_layers(
     Layer j is what the j-th component adds to the density of the curves rebuilt from those before.
     """
     shares = weights / weights.sum()
-    pieces = _coefficients(families, bases)
-    centred = _centred(np.hstack(pieces), shares)
+    centred = _centred(np.hstack(_coefficients(families, bases)), shares)
     gram = sparse.block_diag([sparse.coo_array(bases[own.axis].gram) for own in families], "csr")
     roots = np.sqrt(shares)[:, None]
     found = principal_functions(roots * centred, gram, count, sparsity=sparsity)
     scores = centred @ (gram @ found.orthonormal.T)
-    if sparsity is None:
-        # The weight functions, and also the detail that is too fine for the splines.
-        patterns = np.linalg.lstsq(roots * scores, roots * _centred(families.curves, shares))[0]
-    else:
-        ends = np.cumsum([piece.shape[1] for piece in pieces])[:-1]
-        patterns = np.hstack(
-            [
-                own @ bases[family.axis].design.T / np.sqrt(family.share or np.inf)
-                for family, own in zip(families, np.split(found.orthonormal, ends, 1), strict=True)
-            ]
-        )
+    # These are the weight functions, together with the detail that is too fine for the splines.
+    patterns = np.linalg.lstsq(roots * scores, roots * _centred(families.curves, shares))[0]
+    if sparsity is not None:
+        # Splines add up to 1, so the sum of those in use fades each pattern out beyond them.
+        designs = sparse.block_diag([sparse.coo_array(bases[own.axis].design) for own in families])
+        patterns *= (found.orthonormal != 0) @ designs.T
     curves = shares @ families.curves
     base = before = families.densities(curves[None])[0]
     layers = np.empty((len(patterns), len(weights), *base.shape))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from slicewise.arrays import Floats
 from slicewise.data.names import counted, listing
+from slicewise.density.axis import Axis
 from slicewise.density.surface import Surface
 from slicewise.density.tensors import outer
 from slicewise.density.wording import place, unique_name
@@ -76,11 +77,17 @@ def _layers_table(model: "DensityLayers") -> pd.DataFrame:
 
 def _peak(model: "DensityLayers", table: Floats) -> str:
     """Where a table of probabilities is highest, away from the strays."""
-    inside = outer([~axis.is_stray for axis in model.axes_])
+    inside = outer([_per_width(axis) for axis in model.axes_])
     cell = np.unravel_index((table * inside).argmax(), table.shape)
     sides = zip(model.categories_, model.cells_, cell, strict=True)
     values = [labels[at] if labels else cells[at].mean() for labels, cells, at in sides]
     return place(model.feature_names_, values)
+
+
+def _per_width(axis: Axis) -> Floats:
+    """Turns probabilities into heights. A point mass counts as a bin of the usual width."""
+    widths = np.where(np.diff(axis.cells)[:, 0] > 0, axis.widths, np.median(axis.widths))
+    return ~axis.is_stray / widths
 
 
 def _layer_sentence(row: dict) -> str:

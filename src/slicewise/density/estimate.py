@@ -53,8 +53,9 @@ def by_splines(counts: Floats, axes: Sequence[Axis]) -> tuple[Floats, bool]:
         elif rows < _ROWS_FOR_SPLINES[own.ndim]:
             shape = _kernel(own)
         else:
-            fit = fit_poisson(own, _SPLINES[own.ndim], order=3)
-            shape, converged = fit.expected, converged and fit.converged
+            needles = outer([_needles(margin_of(own, [j])) for j in range(own.ndim)])
+            fit = fit_poisson(own / needles, _SPLINES[own.ndim], order=3)
+            shape, converged = fit.expected * needles, converged and fit.converged
         smooth[block] = (rows / shape.sum() * shape).reshape(counts[block].shape)
     return smooth / smooth.sum(), converged
 
@@ -88,6 +89,16 @@ def with_background(probabilities: Floats, axes: Sequence[Axis], rows: float) ->
     """Spread a fraction of one row over the whole support, so that no point is impossible."""
     share = _BACKGROUND_ROWS / (rows + 1)
     return (1 - share) * probabilities + share * outer([axis.background for axis in axes])
+
+
+def _needles(margin: Floats) -> Floats:
+    """How many times a bin's count exceeds those nearby, where it towers over them; elsewhere 1.
+
+    Values packed into a bin or two, as around a minimum wage, would make the whole fit rough.
+    """
+    padded = np.pad(margin, 3, mode="reflect")
+    nearby = np.max([padded[start : start + len(margin)] for start in (0, 1, 5, 6)], axis=0) + 1
+    return np.where(margin > 3 * nearby + 5 * np.sqrt(nearby), margin / nearby, 1.0)
 
 
 def _kernel(counts: Floats) -> Floats:

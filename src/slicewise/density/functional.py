@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -16,11 +15,11 @@ from slicewise.data.dataset import Block, Dataset
 from slicewise.data.loop import merge, single_threaded_blas
 from slicewise.data.names import counted
 from slicewise.data.prepare import prepare
-from slicewise.density.basis import DEFAULT_SPLINES, CurveBasis, Splines
+from slicewise.density.basis import CurveBasis, Splines
 from slicewise.density.components import Sparsity, check_variants, principal_functions
 from slicewise.density.describe_curves import describe_curves
 from slicewise.density.outlying import FEWEST_CURVES, curve_weights, fit_curve_rule
-from slicewise.errors import InputError, LimitError, check_count
+from slicewise.errors import InputError, LimitError, check_count, check_not_negative
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
 from slicewise.sparse.robust import DistanceRule
@@ -30,7 +29,7 @@ from slicewise.summaries.moments import Moments
 from slicewise.summaries.sampling import seed_from
 
 MAX_SPLINES = 1_000
-_DEFAULT_COMPONENTS = 3
+_DEFAULT_SPLINES, _DEFAULT_COMPONENTS = 25, 3
 # A curve with less weight than this is reported as outlying.
 OUTLYING_WEIGHT = 0.5
 
@@ -168,13 +167,12 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
     def _lay_out(self, data: Dataset) -> None:
         """Check the parameters, and set up the grid and the basis."""
         check_variants(self.robust, self.sparse, self.bound)
-        if not isinstance(self.smoothing, Real) or not 0 <= float(self.smoothing) < np.inf:
-            raise InputError(f"smoothing must be a number from 0 up; got {self.smoothing!r}.")
+        check_not_negative("smoothing", self.smoothing)
         for option in ("n_components", "n_basis"):
             if (value := getattr(self, option)) is not None:
                 check_count(option, value, least=1 + (option == "n_basis"))
         grid = _grid(self.grid, data)
-        size = self.n_basis or min(DEFAULT_SPLINES, len(grid))
+        size = self.n_basis or min(_DEFAULT_SPLINES, len(grid))
         if size > len(grid):
             raise InputError(f"n_basis is {size}, but the curves have only {len(grid)} points.")
         if size > MAX_SPLINES:
@@ -191,7 +189,7 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
         moments, weights, outliers = totals
         if weights.rows < 2:
             raise InputError(
-                f"Components need two curves of positive weight; got {weights.rows} sample."
+                f"Components need two curves whose weight is not zero; got {weights.rows} sample."
             )
         most = min(int(weights.total if weights.whole else weights.rows) - 1, self.n_basis_)
         if (self.n_components or 0) > most:

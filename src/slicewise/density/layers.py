@@ -18,7 +18,6 @@ from slicewise.data.notes import DataNotes
 from slicewise.data.prepare import prepare
 from slicewise.density import decomposition, estimate
 from slicewise.density.axis import Axis
-from slicewise.density.basis import DEFAULT_SPLINES
 from slicewise.density.binned import BinnedDensity, derived_density
 from slicewise.density.binning import PERIOD, Binned, check_dimensions
 from slicewise.density.components import Sparsity, check_variants
@@ -38,6 +37,8 @@ from slicewise.summaries.sampling import seed_from
 
 MAX_COLUMNS = 3
 FEWEST_ROWS = 5
+# Up to this length, each category of a table is a slice of its own.
+_MOST_OWN_SLICES = 25
 MAX_LAYER_CELLS = 10 * MAX_CELLS
 
 
@@ -56,8 +57,8 @@ class DensityLayers(GridEstimator):
     bins : int, optional
         The slices per column on which curves are conditioned. By default each period has about
         1.5 n^(2/7) across its own range.
-    n_basis : int, default 25
-        Splines per curve.
+    n_basis : int, default 50
+        Splines per curve. They span all periods, of which each may cover only a part.
     robust : bool, default False
         Give outlying periods almost no weight.
     sparse : bool, default False
@@ -104,7 +105,7 @@ class DensityLayers(GridEstimator):
         n_layers: int | None = None,
         *,
         bins: int | None = None,
-        n_basis: int = DEFAULT_SPLINES,
+        n_basis: int = 50,
         robust: bool = False,
         sparse: bool = False,
         bound: Any = "auto",
@@ -151,7 +152,7 @@ class DensityLayers(GridEstimator):
         counts = found.counts
         slicings = [
             common_slicing(counts, axis, j, self.bins)
-            if ordered and (self.bins or axis.size > DEFAULT_SPLINES)
+            if ordered and (self.bins or axis.size > _MOST_OWN_SLICES)
             else Slicing(axis.runs)
             for j, (axis, ordered) in enumerate(zip(found.axes, found.ordered, strict=True))
         ]
@@ -221,7 +222,7 @@ class DensityLayers(GridEstimator):
         self, column: str | int, given: Mapping[Any, float] | None = None
     ) -> FunctionalPCA:
         """The functional principal components of `curves`, with this model's settings."""
-        curves = self.curves(column, given, max(101, 2 * self.n_basis)).dropna()
+        curves = self.curves(column, given, max(101, 2 * self.n_basis + 1)).dropna()
         options = {name: getattr(self, name) for name in ("n_basis", "robust", "sparse", "bound")}
         return FunctionalPCA(min(self.n_layers_, len(curves) - 1) or 1, **options).fit(curves)
 

@@ -9,9 +9,10 @@ from slicewise.arrays import Floats, Ints
 from slicewise.density.surface import Surface
 from slicewise.density.tensors import outer
 
-# A lesser peak counts if the rows above its saddle exceed this many standard deviations of the
-# count in that area.
-MIN_STRENGTH = 1.0
+# Strength is the rows above a lesser peak's saddle, in standard deviations of the count there.
+CLEAR_STRENGTH = 2.0
+# A saddle above this share of a peak's height leaves a shoulder; a weak peak needs a deeper dip.
+_HIGHEST_SADDLE, _HIGHEST_WEAK_SADDLE = 0.95, 0.75
 _MOST_PEAKS = 200
 
 
@@ -25,7 +26,15 @@ class Mode:
     strength: float
 
 
-def find_modes(surface: Surface, rows: float) -> list[Mode]:
+def least_strength(by_splines: bool, rows: float) -> float:
+    """The strength that chance seldom gives a peak.
+
+    Splines smooth most chance peaks away. Kernels leave more of them, the more rows there are.
+    """
+    return 0.5 if by_splines else float(np.clip(np.log10(max(rows, 1)) - 1, 1, 2.5))
+
+
+def find_modes(surface: Surface, rows: float, least: float) -> list[Mode]:
     """The modes of each cluster and at each point mass, the weightiest first."""
     runs = [[run for run in axis.runs if not axis.is_stray[run.start]] for axis in surface.axes]
     modes = []
@@ -34,8 +43,8 @@ def find_modes(surface: Surface, rows: float) -> list[Mode]:
         if mass.sum() * rows < 3 and mass.sum() < 0.3:
             continue
         pairs = list(zip(surface.axes, block, strict=True))
-        heights = mass / outer([axis.widths[run] for axis, run in pairs])
-        for peak, share, strength in _peaks(heights / heights.max(), mass, rows):
+        heights = mass / outer([axis.widths[run] / axis.widths[run.start] for axis, run in pairs])
+        for peak, share, strength in _peaks(heights / heights.max(), mass, rows, least):
             cell = np.unravel_index(peak, mass.shape)
             location = np.concatenate(
                 [
@@ -43,12 +52,15 @@ def find_modes(surface: Surface, rows: float) -> list[Mode]:
                     for j, (axis, run) in enumerate(pairs)
                 ]
             )
+            location = np.array([a.rounded(at) for (a, _), at in zip(pairs, location, strict=True)])
             density = float(np.exp(surface.log_density(location[None])[0]))
             modes.append(Mode(location, density, share, strength))
     return sorted(modes, key=lambda mode: -mode.share)
 
 
-def _peaks(heights: Floats, mass: Floats, rows: float) -> list[tuple[int, float, float]]:
+def _peaks(
+    heights: Floats, mass: Floats, rows: float, least: float
+) -> list[tuple[int, float, float]]:
     """Merge each weak peak into the neighbour across its highest saddle, the lowest peak first."""
     basins = _basins(heights)
     flat, weights = heights.ravel(), mass.ravel()
@@ -70,7 +82,8 @@ def _peaks(heights: Floats, mass: Floats, rows: float) -> list[tuple[int, float,
         cap = (basins == own) & (flat > level)
         excess = rows * (weights[cap] * (1 - level / flat[cap])).sum()
         strength = excess / np.sqrt(rows * weights[cap].sum() + 3)
-        if strength >= MIN_STRENGTH and level < 0.95 * flat[peaks[own]]:
+        highest = _HIGHEST_SADDLE if strength >= CLEAR_STRENGTH else _HIGHEST_WEAK_SADDLE
+        if least == 0 or (strength >= least and level < highest * flat[peaks[own]]):
             found.append((int(peaks[own]), float(shares[own]), float(strength)))
         else:
             basins[basins == own] = higher

@@ -33,8 +33,12 @@ def fit_curve_rule(curves: Floats) -> DistanceRule:
     limit = orthogonal_limit(orthogonal, _LEVEL)
     # A curve no farther off the subspace than the others spread within it can do no harm.
     limit = max(limit if np.isfinite(limit) else 0.0, spreads.min(), least)
+    # Among few curves the spreads are so uncertain that the cut-offs must lie farther out.
+    doubt = 1 + 8 / len(curves)
     units = Units(centre, np.ones(len(centre)), origin)
-    return DistanceRule(units, "", origin, basis, medians, spreads.clip(min=least), limit)
+    return DistanceRule(
+        units, "", origin, basis, medians, doubt * spreads.clip(min=least), doubt * limit
+    )
 
 
 def curve_weights(rule: DistanceRule, curves: Floats) -> Floats:

@@ -12,6 +12,8 @@ from slicewise.arrays import Floats
 
 # Steep enough for draws to have a variance, slow enough for far points to have a mild score.
 _TAIL_INDEX = 4
+# A value this close below an edge, in bins, counts as on it: rounding errors then move no row.
+ON_EDGE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Warp:
 class Segment:
     """Where rows lie: `size` bins of equal width after the warp.
 
-    If the values are rounded, they are `origin` plus whole multiples of `step`.
+    If the values are rounded, they are `origin` plus whole multiples of `step`. If only some
+    are, as reported incomes tend to be, the segment is `heaped`.
     """
 
     lower: float
@@ -46,6 +49,7 @@ class Segment:
     warp: Warp
     origin: float = 0.0
     step: float = 0.0
+    heaped: bool = False
 
     def position(self, x: Floats, shift: float = 0.0) -> Floats:
         start, per_unit = self._line()

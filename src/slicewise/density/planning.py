@@ -11,6 +11,7 @@ from slicewise.density.shapes import (
     Tally,
     choose_warp,
     find_atoms,
+    find_heaping,
     find_step,
     margin,
     split_clusters,
@@ -57,7 +58,7 @@ def plan_axis(name: str, tally: Tally, bounds: Bounds, bins: int, *, fill: bool 
         lower, upper = np.where(np.isfinite(bounds), bounds, [segments[0].lower, segments[0].upper])
         segments = [replace(segments[0], lower=lower, upper=upper)]
     pieces = _tiling(segments, rest, bounds)
-    atoms = [Atom(value) for value in tally.values[is_atom].tolist()]
+    atoms = [Atom(value + 0.0) for value in tally.values[is_atom].tolist()]
     return Axis(name, (*pieces, *atoms), pieces.index(segments[main]))
 
 
@@ -73,6 +74,9 @@ def _segment(cluster: Tally, limits: Bounds, size: int, unit: float) -> Segment:
     lower = max(min(lower, least - step / 2), limits[0])
     upper = min(max(upper, most + step / 2), limits[1])
     segment = Segment(lower, upper, size, warp)
+    origin, heap = find_heaping(cluster)
+    if heap:
+        return Segment(lower, upper, size, warp, origin, heap, heaped=True)
     if step < _VISIBLE_STEP * np.diff(segment.value(np.arange(size + 1.0))).min():
         return segment
     origin = float(cluster.values[cluster.counts.argmax()])

@@ -1,7 +1,7 @@
 """What a sample of one column shows: point masses, rounding, clusters, long tails, edges."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -50,10 +50,29 @@ def find_atoms(tally: Tally) -> Bools:
         return np.zeros(len(tally), dtype=bool)
     beside = np.maximum(np.append(counts[1:], 0), np.append(0, counts[:-1]))
     marked = (counts >= 4 * beside + 8) & (counts >= 0.002 * tally.total)
-    # Many such values are heaping on round figures, which the smoother evens out.
+    _, heap = find_heaping(tally)
+    for at in np.flatnonzero(marked) if heap else ():
+        # Round figures are no point masses, unless one dwarfs the next ones or ends the range.
+        first, stop = tally.values.searchsorted(tally.values[at] + heap * np.array([-1.01, 1.01]))
+        rival = np.delete(counts[first:stop], at - first).max(initial=0)
+        marked[at] = counts[at] >= (4 if 0 < at < len(tally) - 1 else 1.5) * rival
     if marked.sum() > _MOST_ATOMS:
-        marked &= counts > tally.total / (_MOST_ATOMS + 1)
+        marked &= counts > np.sort(counts[marked])[-_MOST_ATOMS - 1]
     return marked
+
+
+def find_heaping(tally: Tally) -> tuple[float, float]:
+    """The origin and the unit of the coarsest round figures on which values heap; or zeros."""
+    tied = tally[tally.counts >= 3]
+    if len(tied) < 3:
+        return 0.0, 0.0
+    commonest = np.sort(tied.values[np.argsort(-tied.counts, kind="stable")[:6]])
+    least, most = 1.5 * find_step(tally), 1.5 * np.ptp(tally.quantiles([0.25, 0.75]))
+    pairs = ((high - low, low) for low, high in combinations(commonest.tolist(), 2))
+    for unit, origin in sorted(pairs, reverse=True):
+        if least < unit <= most and _heaps_on(tally, origin, unit):
+            return origin, unit
+    return 0.0, 0.0
 
 
 def find_step(tally: Tally) -> float:
@@ -83,7 +102,7 @@ def split_clusters(tally: Tally) -> list[Tally]:
     if last < 1:
         return [tally]
     gaps = np.diff(values)
-    at = np.sort(np.argsort(-gaps, kind="stable")[:50])
+    at = np.sort(np.argpartition(-gaps, min(50, last - 1))[:50])
     cuts: list[int] = []
     for cut in at[np.argsort(-gaps[at], kind="stable")].tolist():
         first = max((other + 1 for other in cuts if other < cut), default=0)
@@ -148,13 +167,29 @@ def margin(u: Floats, counts: Floats) -> float:
     return float(width * (0.1 + 1.3 / np.sqrt(rows + 20)))
 
 
+def _heaps_on(tally: Tally, origin: float, unit: float) -> bool:
+    """Whether the multiples of `unit` are clearly commoner than any values between them."""
+    multiples = (tally.values - origin) / unit
+    is_round = np.abs(multiples - np.rint(multiples)) < 1e-4
+    # The rivals of a round figure lie between the round figures before and after it.
+    own = np.rint(multiples[is_round])
+    ends = multiples.searchsorted(np.column_stack([own - 1, own + 1]).ravel())
+    rivals = np.maximum.reduceat(np.append(tally.counts * ~is_round, 0), ends)[::2]
+    # The two that stand out most may be point masses.
+    usual = np.argsort(tally.counts[is_round] - rivals)[:-2]
+    heaps, others = tally.counts[is_round][usual].sum(), rivals[usual].sum()
+    return bool(heaps > max(1.1 * others + 3 * np.sqrt(heaps + others), 0.01 * tally.total))
+
+
 def _separates(left: Tally, right: Tally) -> bool:
-    if min(left.total, right.total) < MIN_CLUSTER or max(len(left), len(right)) < MIN_CLUSTER:
+    if max(len(left), len(right)) < MIN_CLUSTER:
         return False
     gap = right.values[0] - left.values[-1]
     near = left.values[-_NEIGHBOURS:], right.values[:_NEIGHBOURS]
     # The far end of a side may be a stray or another cluster, so spans come from the median gap.
-    spans = [_NEIGHBOURS * np.median(np.diff(side)) for side in near if len(side) > 1]
-    bulk = left if left.total >= right.total else right
+    steps = [sorted((side[1:] - side[:-1]).tolist()) for side in near if len(side) > 1]
+    if gap <= 3 * _NEIGHBOURS * sum(own[len(own) // 2] for own in steps):
+        return False
+    lesser, bulk = sorted((right, left), key=lambda side: side.total)
     low, high = bulk.quantiles([0.25, 0.75])
-    return bool(gap > 3 * sum(spans) and gap > 2 * (high - low))
+    return bool(lesser.total >= MIN_CLUSTER and gap > 2 * (high - low))

@@ -8,7 +8,7 @@ import pandas as pd
 from slicewise.arrays import Floats
 from slicewise.data.names import counted, listing
 from slicewise.density.axis import Axis
-from slicewise.density.modes import Mode
+from slicewise.density.modes import CLEAR_STRENGTH, Mode
 from slicewise.density.surface import Surface
 from slicewise.density.tensors import margin_of
 from slicewise.findings import Exhibit, Findings, format_value
@@ -56,13 +56,18 @@ def grid_remarks(axes: Sequence[Axis], counts: Floats) -> Iterator[str]:
             yield f"{axis.name} falls into separate clusters, each with its own bins: {spans}."
         if any(segment.warp.bent for segment in segments):
             yield f"{axis.name} has a long tail, so its bins widen along it."
-        if steps := [s.step for s in segments if s.step > (s.upper - s.lower) / 100]:
-            yield f"{axis.name} is rounded to {steps[0]:.4g}; each value stands for its interval."
+        for s in [s for s in segments if s.step > (s.upper - s.lower) / 100 or s.heaped][:1]:
+            how = "often rounded" if s.heaped else "rounded"
+            yield f"{axis.name} is {how} to {s.step:g}; each such value stands for its interval."
         if share := margin_of(counts, [j])[axis.is_stray].sum() / counts.sum():
             yield (
                 f"{100 * share:.2g}% of {axis.name} lies far from the rest. It keeps its "
                 "probability, and does not shape the estimate."
             )
+
+
+def percent(share: float) -> str:
+    return "under 1%" if share < 0.005 else "over 99%" if 0.995 < share < 1 else f"{share:.0%}"
 
 
 def place(names: Sequence[str], location: Sequence[Any]) -> str:
@@ -76,7 +81,10 @@ def describe_density(model: "BinnedDensity") -> Findings:
     if len(modes) == 1:
         headline = f"The density has one mode, at {place(names, modes[0, :width])}."
     elif len(modes):
-        places = [f"at {place(names, row[:width])} ({row[width + 1]:.0%})" for row in modes[:3]]
+        places = [
+            f"at {place(names, at)} ({percent(share)}{', weak' if own < CLEAR_STRENGTH else ''})"
+            for *at, _, share, own in modes[:3]
+        ]
         lead = "the largest " if len(modes) > 3 else ""
         headline = f"The density has {len(modes)} modes: {lead}{'; '.join(places)}."
     else:

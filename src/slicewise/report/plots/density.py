@@ -171,7 +171,7 @@ def _density_charts(model: BinnedDensity) -> list[Chart]:
         Chart(
             f"Density of {names[a]} and {names[b]}",
             "From dark to light, the shades enclose 20%, 40%, 60%, 80% and 95% of the density. "
-            "Crosses mark modes.",
+            "Crosses mark modes, and any dots the bins that hold rows.",
             partial(plot_contours, model, (a, b)),
         )
         for a, b in pairs

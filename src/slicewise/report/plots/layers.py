@@ -19,7 +19,7 @@ from slicewise.report.plots.curves import plot_weight_functions
 from slicewise.report.plots.density import BLUES, label_categories, region_levels, window
 from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing
 
-_SIGNED = LinearSegmentedColormap.from_list("layer", [MAIN, "white", ACCENT])
+_SIGNED = LinearSegmentedColormap.from_list("layer", [MAIN, "white", ACCENT], 255)
 _MOST_MAPS, _MOST_OUTLINES, _MOST_CURVES = 3, 6, 40
 
 
