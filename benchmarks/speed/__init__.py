@@ -15,6 +15,11 @@ from dataclasses import dataclass
 
 HEADER = "| case | ours | peak memory | peer | peer's time | ratio | target |\n" + "|---" * 7 + "|"
 SECONDS_PER_RACE, MOST_ROUNDS = 3.0, 15
+_MEASURED = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -27,20 +32,24 @@ class Race:
 
 
 class Process:
-    """A whole program as one side of a race, with its peak resident memory."""
+    """A whole program as one side of a race."""
 
     def __init__(self, *words):
-        self.words, self.peak = [str(word) for word in words], 0
+        self.words = [str(word) for word in words]
 
     def __call__(self):
-        with tempfile.TemporaryFile("w+") as errors:
-            child = subprocess.Popen(self.words, stdout=subprocess.DEVNULL, stderr=errors)
-            _, status, usage = os.wait4(child.pid, 0)
-            child.returncode = os.waitstatus_to_exitcode(status)
-            if child.returncode:
-                errors.seek(0)
-                raise RuntimeError(errors.read())
-        self.peak = usage.ru_maxrss * 1024
+        _output(self.words, stdout=subprocess.DEVNULL)
+
+    def peak(self):
+        """Resident bytes. A child inherits its parent's peak, so a small parent starts this one."""
+        return 1024 * int(_output([sys.executable, "-c", _MEASURED, *self.words]))
+
+
+def _output(words, stdout=subprocess.PIPE):
+    done = subprocess.run(words, stdout=stdout, stderr=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return done.stdout
 
 
 def command(*words):
@@ -70,9 +79,9 @@ def _report(race):
 
 def _peak_bytes(side):
     """Resident memory for a program; for a call, the memory allocated beyond its input."""
-    side()
     if isinstance(side, Process):
-        return side.peak
+        return side.peak()
+    side()
     tracemalloc.start()
     side()
     peak = tracemalloc.get_traced_memory()[1]
