@@ -4,10 +4,8 @@ Each module here has ``races(scale)``, which yields `Race` records. Make inputs 
 `functools.cache`-d function or just before the yield: the first, untimed call warms them up.
 """
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
