@@ -96,7 +96,8 @@ def test_dense_rows_sparse_rows_and_the_matrix_agree(rng, shape):
     for rows in (x, sparse.csr_array(x)):
         model = SparseComponents(2, 1.8).fit(rows)
         assert_allclose(model.components_, wanted.components, atol=1e-8)
-        assert_allclose(model.transform(rows), (x - x.mean(0)) / x.std(0) @ wanted.components.T)
+        scores = (x - x.mean(axis=0)) / x.std(axis=0) @ wanted.components.T
+        assert_allclose(model.transform(rows), scores, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("robust", [False, True])

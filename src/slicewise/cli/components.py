@@ -34,10 +34,7 @@ def components(
     rule: Annotated[
         str, typer.Option(metavar="KIND", help="How --robust finds them: auto, distance or size.")
     ] = "auto",
-    weights: Annotated[str | None, typer.Option(metavar="COL", help="Weigh the rows.")] = None,
-    weight_kind: Annotated[
-        str, typer.Option(metavar="KIND", help="What the weights mean: frequency or sampling.")
-    ] = "frequency",
+    weights: Annotated[str | None, typer.Option(metavar="COL", help="Sampling weights.")] = None,
     standardize: Annotated[bool, typer.Option(help="Use correlations, not covariances.")] = True,
     max_iter: Annotated[int, typer.Option(help="The most steps for one component.")] = 5_000,
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the samples of --robust.")] = 0,
@@ -51,7 +48,7 @@ def components(
         robust,
         rule=rule,
         standardize=standardize,
-        weight_kind=weight_kind,
+        weight_kind="sampling",
         max_iter=max_iter,
         random_state=seed,
     )

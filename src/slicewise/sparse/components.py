@@ -24,7 +24,7 @@ from slicewise.sparse.covariance import count_components, leading
 from slicewise.sparse.describe_components import component_findings
 from slicewise.sparse.outliers import OutlierMap, map_rows
 from slicewise.sparse.robust import RULES, RowRule, fit_row_rule
-from slicewise.sparse.rows import deviations, reciprocal
+from slicewise.sparse.rows import checked_scores, deviations, reciprocal
 from slicewise.sparse.scotlass import check_bounds, sparse_loadings
 from slicewise.sparse.spread import Spread, rule_sample, rule_sample_size
 from slicewise.summaries.history import History
@@ -83,8 +83,8 @@ class SparseComponents(TransformerMixin, TableEstimator):
         The dropped rows, worst first, at most 1,000. `outlier_map` judges any rows.
     outlier_map_ : DataFrame or None
         The points of the map: all rows up to 5,000, beyond that a sample and `outliers_`.
-    score_cutoff_, orthogonal_cutoff_ : float or None
-        The lines of the map.
+    score_cutoff_, orthogonal_cutoff_ : float
+        The lines of the map; infinite where there is none.
     """
 
     not_exported = ("outlier_map_", "n_iter_")
@@ -148,11 +148,7 @@ class SparseComponents(TransformerMixin, TableEstimator):
     def inverse_transform(self, X: Any) -> Floats:
         """The points in the components' subspace that have the scores `X`."""
         check_is_fitted(self)
-        scores = np.asarray(X, dtype=float)
-        if scores.shape[1:] != (self.n_components_,):
-            raise InputError(
-                f"The scores need {self.n_components_} columns; their shape is {scores.shape}."
-            )
+        scores = checked_scores(X, self.n_components_)
         return self.mean_ + scores @ np.linalg.pinv(self.components_).T * self.scale_
 
     def outlier_map(self, X: Any) -> pd.DataFrame:
@@ -229,9 +225,11 @@ class SparseComponents(TransformerMixin, TableEstimator):
             self.data_notes_ = self.data_notes_.remarking(
                 f"No variance is left after {self.n_components_} of the {count} components."
             )
-        self._map = robust and OutlierMap.of(
-            robust.rule, spread.mean, factors, found.components, covariance, robust.sample
-        )
+        self._map: OutlierMap | None = None
+        if robust:
+            self._map = OutlierMap.of(
+                robust.rule, spread.mean, factors, found.components, covariance, robust.sample
+            )
         self._describe_outliers(data, robust)
         if not self.converged_:
             message = "The components stopped short of convergence. Raise max_iter."
@@ -240,10 +238,10 @@ class SparseComponents(TransformerMixin, TableEstimator):
 
     def _describe_outliers(self, data: Dataset, robust: "_Robust | None") -> None:
         self.n_outliers_, self.outlier_map_, self.outliers_ = 0, None, None
-        self.rule_ = robust and robust.rule.name
-        self.rule_reason_ = robust and robust.rule.reason
-        self.score_cutoff_ = self._map and self._map.score_cutoff
-        self.orthogonal_cutoff_ = self._map and self._map.orthogonal_cutoff
+        self.rule_ = robust.rule.name if robust else None
+        self.rule_reason_ = robust.rule.reason if robust else None
+        self.score_cutoff_ = self._map.score_cutoff if self._map else np.inf
+        self.orthogonal_cutoff_ = self._map.orthogonal_cutoff if self._map else np.inf
         if robust is None or self._map is None:
             return
         self.n_outliers_, self.outlier_map_, self.outliers_ = map_rows(data, self._map, robust.seed)

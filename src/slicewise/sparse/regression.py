@@ -166,6 +166,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² over the complete rows. `y` and `sample_weight` may name columns."""
         check_is_fitted(self)
+        assert self.response_term_ is not None
         return r_squared(self.predict(X), X, y, sample_weight, self.response_term_)
 
     def summary(self) -> Findings:

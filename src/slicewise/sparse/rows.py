@@ -122,6 +122,13 @@ def check_rows(n_rows: int, total_weight: float) -> None:
         raise InputError("All sample weights are zero.")
 
 
+def checked_scores(given: Any, n_components: int) -> Floats:
+    scores = np.asarray(given, dtype=float)
+    if scores.shape[1:] != (n_components,):
+        raise InputError(f"The scores need {n_components} columns; their shape is {scores.shape}.")
+    return scores
+
+
 def few_used(vectors: Floats) -> Ints | None:
     """The columns in which any vector is non-zero, if they are few enough to save work."""
     if vectors.shape[1] <= 100:

@@ -153,7 +153,7 @@ def _choose_bound(
         path.append(best[0])
         variances.append(found.variances[0])
         if np.isinf(cap) and variances[-1] >= _ENOUGH_VARIANCE * eigenvalue:
-            cap, enough = np.count_nonzero(best[0]), position
+            cap, enough = float(np.count_nonzero(best[0])), position
     total = covariance.diagonal.sum()
     rest = total - np.array(variances)
     chosen = enough

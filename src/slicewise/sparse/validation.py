@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from scipy import sparse
@@ -43,7 +43,7 @@ class MomentParts:
     @classmethod
     def of(cls, data: Dataset, plan: FoldPlan) -> "MomentParts":
         check_width(len(data.feature_names) + 1, plan.n_parts, "fewer folds or a sparse matrix")
-        return cls(data.summarise(partial(_moments, plan)))
+        return cls(cast(Moments, data.summarise(partial(_moments, plan))))
 
     @property
     def counts(self) -> Floats:

@@ -197,8 +197,8 @@ def _name_points(ax: Axes, points: Any, labels: Any) -> None:
     for point, place, label in zip(points, places, labels, strict=False):
         if not (np.abs(taken - place) < [0.3, 0.06]).all(axis=1).any():
             side, shift = ("right", -4) if place[0] > 0.6 else ("left", 4)
-            options = {"textcoords": "offset points", "ha": side, "va": "center", "fontsize": 8}
-            ax.annotate(_short(label), point, (shift, 0), **options)
+            look: Any = {"textcoords": "offset points", "ha": side, "va": "center", "fontsize": 8}
+            ax.annotate(_short(label), point, (shift, 0), **look)
             taken = np.vstack([taken, place])
 
 
