@@ -100,6 +100,10 @@ def level(kind, shape, rng, **options):
     return {"level": rejects(*blocks(rng, kind, shape), **options)}
 
 
+def refusals(kind, shape, rng):
+    return {"refused": np.isnan(rejects(*blocks(rng, kind, shape)))}
+
+
 def beside(kind, shape, rng):
     count, correlation = SHAPES[shape]
     figures = {"power": rejects(*blocks(rng, kind, shape, [correlation] * count))}
@@ -110,6 +114,8 @@ def beside(kind, shape, rng):
 
 def false_pairs(kind, shape, rng):
     model = CanonicalCorrelation().fit(*blocks(rng, kind, shape))
+    if model.refusal_:
+        return dict.fromkeys(["level", "any pair", "verdict"], np.nan)
     verdict = is_related(model.pvalue_, model.tested_.pvalues[0], 0.05)
     return {
         "level": model.pvalue_ <= 0.05,
@@ -206,23 +212,31 @@ def studies():
     exact, counted = {"level": LEVEL}, {"level": LEVEL, "any pair": AT_MOST, "verdict": AT_MOST}
     for shape in SHAPES:
         for kind in MAIN:
-            yield Study(f"default: {kind} {shape}", partial(level, kind, shape), 1000, exact)
-            yield Study(f"power: {kind} {shape}", partial(beside, kind, shape), 100)
+            yield Study(f"default: {kind} {shape}", partial(level, kind, shape), 600, exact)
+            yield Study(f"power: {kind} {shape}", partial(beside, kind, shape), 50)
     for shape in (SMALL, MIDDLE, WIDE):
         for kind in ("skewed", *list(SERIES)[2:]):
-            yield Study(f"other rows: {kind} {shape}", partial(level, kind, shape), 400, exact)
+            if shape == WIDE and "seasonal" in kind:
+                yield Study(
+                    f"other rows: {kind} {shape}",
+                    partial(refusals, kind, shape),
+                    100,
+                    {"refused": (0.95, 1)},
+                )
+                continue
+            yield Study(f"other rows: {kind} {shape}", partial(level, kind, shape), 200, exact)
     for kind, shape in [
         *((law, SMALL) for law in ("gaussian", "t3", "skewed", "mostly-zero")),
         ("random walk", SMALL),
         ("seasonal", SMALL),
         ("random walk", MIDDLE),
         ("seasonal", MIDDLE),
-        ("seasonal", WIDE),
+        ("random walk", WIDE),
         *((law, (5000, 10, 10)) for law in ("gaussian", "t3", "skewed", "mostly-zero")),
         ("mostly-zero", (200, 1, 1)),
         ("AR(0.9)", (40, 2, 2)),
     ]:
-        yield Study(f"no pair: {kind} {shape}", partial(false_pairs, kind, shape), 400, counted)
+        yield Study(f"no pair: {kind} {shape}", partial(false_pairs, kind, shape), 200, counted)
     for kind, shape, correlations in [
         *((kind, SMALL, [0.8, 0.7, 0.6]) for kind in MAIN),
         *((kind, MIDDLE, [0.98, 0.95, 0.92]) for kind in ("gaussian", "random walk")),

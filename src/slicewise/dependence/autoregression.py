@@ -1,9 +1,9 @@
 """Remove from a block what its own past predicts, by one filter for all its columns."""
 
 import numpy as np
-from scipy.linalg import solve
 
 from slicewise.arrays import Floats
+from slicewise.dependence.serial import effective_columns, memory_of_factors
 
 LONGEST_FILTER = 26
 # With more cycles than this, removing seasonal means leaves no bias that matters.
@@ -19,7 +19,7 @@ def innovations(block: Floats, season: int) -> Floats:
     else:
         block = burg_residuals(block, longest)
     for _ in range(2):
-        memory = _memory_of_factors(block)
+        memory = memory_of_factors(block)
         if memory < max(0.3, 3 / np.sqrt(len(block))):
             break
         block = block[1:] - (1 if memory > 0.5 else memory) * block[:-1]
@@ -28,7 +28,8 @@ def innovations(block: Floats, season: int) -> Floats:
 
 def burg_residuals(block: Floats, longest: int) -> Floats:
     """The errors of one autoregression for all columns, of the order that BIC prefers."""
-    n, width = block.shape
+    # Columns that move together are less evidence than as many independent ones.
+    n, width = len(block), effective_columns(block)
     # The last term stops wide blocks from fitting the bias that detrending leaves.
     penalty = np.log(n * width) + 9 * width / n
     forward = backward = best = np.ascontiguousarray(block)
@@ -69,15 +70,3 @@ def _seasonal_residuals(block: Floats, season: int) -> Floats:
         return block
     best = (excess <= 0).argmax() if (excess <= 0).any() else excess.argmin()
     return block[season:] - coefficients[best] * block[:-season]
-
-
-def _memory_of_factors(block: Floats) -> float:
-    """The autocorrelation of the whitened block, which one large factor cannot hide."""
-    n, width = block.shape
-    z = block - block.mean(axis=0)
-    gram = z.T @ z if width < n else z @ z.T
-    ridge = (np.trace(gram) or 1.0) * (1 / n if 2 * width > n else 1e-9 / width)
-    lagged = z[1:].T @ z[:-1] if width < n else np.roll(gram, 1, axis=0)
-    regular = gram + ridge * np.eye(len(gram))
-    parts = solve(regular, np.hstack([lagged, gram]), assume_a="pos", check_finite=False)
-    return float(np.trace(parts) / (np.trace(parts, len(gram)) or 1.0))

@@ -15,7 +15,7 @@ def common_steps(x: Floats, y: Floats) -> Ints:
     n = len(x)
     time = np.arange(n)
     blocks, effective = [x, y], [effective_columns(x), effective_columns(y)]
-    basis = np.linalg.qr(np.column_stack([np.ones(n), time]))[0]
+    basis = np.linalg.qr(np.vander(time / n, 4))[0]  # A cubic, so that a curve is no break.
     found: list[int] = []
     while len(found) < min(MOST_BREAKS, n // 30):
         blocks = [block - basis @ (basis.T @ block) for block in blocks]

@@ -27,6 +27,7 @@ from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
 from slicewise.summaries.sampling import seed_from
 
+MOST_PAIRS = 100
 _MOST_KEPT_COLUMNS = 1_000
 
 
@@ -36,7 +37,8 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
     Parameters
     ----------
     n_components : int, "significant" or None, default None
-        The pairs that `transform` returns: so many, the real ones (one at least), or all.
+        The pairs that get weights, loadings and scores: so many, the real ones (one at least),
+        or all. "All" stops at 100 pairs, unless more are real.
     rows : {"auto", "independent", "series"}, default "auto"
         "auto" tells a time series, a panel and a cross-section apart by their dates and order.
     lag : int, default 0
@@ -236,12 +238,13 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         self.correlations_, self.n_rows_, self.lag_ = found.values, found.n_rows, int(self.lag)
         self.n_forced_, self.ridges_ = found.n_forced, found.ridges
         self.ranks_ = found.x.rank, found.y.rank
-        directions = pairs.directions(found)
+        real, wanted = self.n_significant_ or 1, self.n_components
+        usual = {None: min(max(real, MOST_PAIRS), len(found.values)), "significant": real}
+        self.n_components_ = usual[wanted] if wanted in usual else int(wanted)
+        directions = pairs.directions(found, self.n_components_)
         self.x_weights_, self.y_weights_ = pairs.weights(found, directions, blocks.names)
         self.x_loadings_, self.y_loadings_ = pairs.loadings(found, directions, blocks.names)
         self.x_mean_, self.y_mean_ = found.x.mean, found.y.mean
-        wanted: Any = self.n_components or len(found.values)
-        self.n_components_ = (self.n_significant_ or 1) if wanted == "significant" else wanted
 
     def _second(self, X: Any, y: Any) -> Any:
         """The table that holds Y's columns."""
@@ -250,7 +253,7 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
 
     def _scores(self, side: int, data: Any) -> Floats:
         mean = (self.x_mean_, self.y_mean_)[side]
-        weights = (self.x_weights_, self.y_weights_)[side].to_numpy()[:, : self.n_components_]
+        weights = (self.x_weights_, self.y_weights_)[side].to_numpy()
         residuals = self._compositions[side].residuals if self._compositions else np.asarray
         data = as_matrix_input(data) if hasattr(data, "to_frame") else as_cells(data)
         encoding, model = self._encodings[side], type(self).__name__

@@ -38,7 +38,9 @@ class Extremes:
 
     @property
     def are_harmless(self) -> bool:
-        """Whether meetings that matter are rare, and the others leave the variance as it is."""
+        """Whether meetings that matter are rare, and the others leave Σr²'s variance alone."""
+        if self._are_mild:
+            return True
         is_slight = np.outer(_LEVERAGES, _LEVERAGES) <= self._notable
         added = self.bins[0, 1] @ is_slight @ self.bins[1, 1] / self.found.n_rows
         inflation = added / trace_moments(self.found).variance
@@ -46,8 +48,14 @@ class Extremes:
 
     def chance_of(self, excess: float) -> float:
         """The chance of one meeting that makes half of an `excess` in r²: a floor for p-values."""
+        if self._are_mild:
+            return 0.0
         is_large = np.outer(_LEVERAGES, _LEVERAGES) > max(excess / 2, self._notable)
         return float(self.bins[0, 0] @ is_large @ self.bins[1, 0] / self.found.n_rows)
+
+    @property
+    def _are_mild(self) -> bool:
+        return abs(self.moments.inflation) < _MOST_INFLATION
 
     @property
     def _notable(self) -> float:
@@ -65,11 +73,11 @@ def is_plainly_tame(rows: Rows, found: Decomposition) -> bool:
     n, size = found.n_rows, len(rows.glance)
     spreads = []
     for factors, block in zip((found.x, found.y), rows.split(rows.glance), strict=True):
-        scores = factors.scores(block)
+        scores = factors.rough_scores(block)
         shares = np.einsum("ij,ij->j", scores, scores) * n / size
         if np.abs(shares - 1).max() > 7 * np.sqrt(2 / size):
             return False
-        spreads.append(n * np.einsum("ij,ij->i", scores, scores).var())
+        spreads.append(n * float(np.einsum("ij,ij->i", scores, scores).var()))
     return bool(np.prod(spreads) / n < _MOST_INFLATION / 3 * trace_moments(found).variance)
 
 

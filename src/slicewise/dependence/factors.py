@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from slicewise.arrays import Floats, Ints
+from slicewise.data.loop import single_threaded_blas
 from slicewise.dependence.laws import MarchenkoPastur
 
 # A direction with a smaller share of the variance is a combination of the others.
@@ -49,6 +50,11 @@ class Factors:
 
     def scores(self, x: Floats) -> Floats:
         return (x - self.mean) @ (self.whitener / self.lengths[:, None])
+
+    def rough_scores(self, x: Floats) -> Floats:
+        """In single precision, which takes half the time and serves for a diagnosis."""
+        z = np.divide(x - self.mean, self.lengths, out=np.empty(x.shape, np.float32))
+        return z @ self.whitener.astype(np.float32)
 
     def leverages(self, x: Floats) -> Floats:
         """The squared length of each row's scores."""
@@ -97,11 +103,13 @@ def triangular_factors(mean: Floats, lengths: Floats, correlations: Floats) -> F
     """Factors by Cholesky's method, which is the fastest and shows which columns are redundant."""
     width = len(mean)
     kept = np.arange(width)
-    root, failed = lapack.dpotrf(correlations, lower=True)
-    if failed or root.diagonal().min() ** 2 < 100 * RANK_TOLERANCE:
-        kept = _independent_columns(correlations)
-        root = lapack.dpotrf(correlations[np.ix_(kept, kept)], lower=True)[0]
-    whitener, structure = lapack.dtrtri(root, lower=True)[0].T, root
+    # SciPy has its own BLAS, whose threads would fight NumPy's for the cores.
+    with single_threaded_blas():
+        root, failed = lapack.dpotrf(correlations.T, lower=True)
+        if failed or root.diagonal().min() ** 2 < 100 * RANK_TOLERANCE:
+            kept = _independent_columns(correlations)
+            root = lapack.dpotrf(correlations[np.ix_(kept, kept)], lower=True)[0]
+        whitener, structure = lapack.dtrtri(root, lower=True)[0].T, root
     if len(kept) < width:
         inverse, whitener = whitener, np.zeros((width, len(kept)))
         whitener[kept] = inverse

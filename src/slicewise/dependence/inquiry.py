@@ -71,7 +71,7 @@ class Inquiry:
 
     def __post_init__(self) -> None:
         check_lag(self.lag)
-        if self.lag == 0 and self.blocks.shares_columns:
+        if self.lag == 0 and (self.blocks.shares_columns or self.arrangement.kind == "own past"):
             raise InputError("At lag 0 a column would meet itself. Use other lags or columns.")
 
     @cached_property

@@ -14,7 +14,7 @@ from slicewise.arrays import Floats
 from slicewise.dependence.decomposition import factors_from_moments
 from slicewise.dependence.factors import lengths_of
 from slicewise.dependence.rows import Rows
-from slicewise.dependence.serial import effective_columns, lagged_products
+from slicewise.dependence.serial import effective_columns, lagged_products, memory_of_factors
 
 _FEWEST_ROWS, _LONGEST_LAG = 6, 60
 
@@ -47,7 +47,7 @@ def shows_order(rows: Rows, level: float | None = None) -> bool:
 def is_flat(block: Floats, level: float) -> bool:
     """Whether the columns of one block of consecutive rows show no order."""
     z = unit_columns(block)
-    return len(z) < _FEWEST_ROWS or not z.any() or 5 * min(_stretch_pvalues(z, z)) >= level
+    return len(z) < _FEWEST_ROWS or not z.any() or 6 * min(_stretch_pvalues(z, z)) >= level
 
 
 def unit_columns(block: Floats) -> Floats:
@@ -65,6 +65,8 @@ def _stretch_pvalues(z: Floats, pooled: Floats) -> Iterator[float]:
         own = shares(z)
         yield _in_one(own, n)
         yield _in_all(own if pooled is z else shares(pooled), n, effective)
+    if pooled is z and 10 * effective < z.shape[1]:
+        yield float(ndtr(-memory_of_factors(z) * np.sqrt(n)))
     lags = slice(1, min(n // 3, _LONGEST_LAG) + 1)
     width = pooled.shape[1]
     # In sparse or heavy-tailed columns a few products make the sum, and the first term says so.

@@ -89,15 +89,16 @@ class TestedPairs:
         return [(side.spectrum(), side.n_varying / self.dimensions) for side in self._factors]
 
 
-def directions(found: Decomposition, count: int | None = None) -> tuple[Floats, Floats, Floats]:
+def directions(found: Decomposition, count: int) -> tuple[Floats, Floats, Floats]:
     """The first pairs as combinations of each block's factors that have length 1, and X's loadings.
 
     The column of X that correlates most with a pair does so positively.
     """
-    left, right = (
-        vectors[:, :count] / np.sqrt(side.shrinkage @ vectors[:, :count] ** 2)
-        for side, vectors in ((found.x, found.left), (found.y, found.right))
-    )
+    left, right = found.left[:, :count], found.right[:, :count]
+    if found.is_regularised:
+        left, right = (
+            v / np.sqrt(s.shrinkage @ v**2) for s, v in ((found.x, left), (found.y, right))
+        )
     x_loadings = found.x.structure @ left
     sizes = np.abs(x_loadings)
     leading = (sizes >= sizes.max(axis=0) * (1 - 1e-7)).argmax(axis=0)

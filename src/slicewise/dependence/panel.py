@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import solve
 from scipy.special import gammaln
 
 from slicewise.arrays import Floats, Ints
@@ -73,5 +72,5 @@ def _less_effects(block: Floats, units: Ints, periods: Ints) -> Floats:
     # The effects are known only up to a constant, which the small ridge settles.
     normal = np.diag(np.bincount(periods) * (1 + 1e-10)) - (seen.T @ seen).toarray()
     block = less_unit_means(block)
-    effects = solve(normal, group_sums(block, periods, n_periods), assume_a="pos")
+    effects = np.linalg.solve(normal, group_sums(block, periods, n_periods))
     return block - less_unit_means(effects[periods])

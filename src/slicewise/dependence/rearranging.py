@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy.linalg import eigvalsh
 
 from slicewise.arrays import Floats, Ints
 
@@ -110,7 +109,7 @@ def _first_beaten(cross: Floats, left: Floats, values: Floats, right: Floats) ->
     while pair < len(squares):
         taken = cross[pair:, :q] @ right[:, :pair]
         rest = products[pair:, pair:] - taken @ taken.T
-        largest = eigvalsh(rest, check_finite=False, driver="ev")[-1]
+        largest = np.linalg.eigvalsh(rest)[-1]
         if largest >= squares[pair]:
             return pair
         # Removing more pairs only lowers the draw's value, so it cannot beat those above it.

@@ -22,3 +22,15 @@ def effective_columns(block: Floats) -> float:
     if trace == 0:
         return 1.0
     return float(1 / max(squares / trace**2 - 1 / len(block), 1 / block.shape[1]))
+
+
+def memory_of_factors(block: Floats) -> float:
+    """The autocorrelation of the whitened block, which one large factor cannot hide."""
+    n, width = block.shape
+    z = block - block.mean(axis=0)
+    gram = z.T @ z if width < n else z @ z.T
+    ridge = (np.trace(gram) or 1.0) * (1 / n if 2 * width > n else 1e-9 / width)
+    lagged = z[1:].T @ z[:-1] if width < n else np.roll(gram, 1, axis=0)
+    regular = gram + ridge * np.eye(len(gram))
+    parts = np.linalg.solve(regular, np.hstack([lagged, gram]))
+    return float(np.trace(parts) / (np.trace(parts, len(gram)) or 1.0))

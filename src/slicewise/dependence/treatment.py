@@ -88,11 +88,7 @@ def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
         )
     if timeline.units is not None and rows == "auto":
         return Arrangement("panel" if timeline.time else "clusters", "", timeline)
-    if (
-        set(blocks.names[0]) == set(blocks.names[1])
-        and blocks.shares_columns
-        and timeline.units is None
-    ):
+    if lagged and timeline.units is None and np.array_equal(*blocks.rows.held()):
         return Arrangement("own past", "", timeline)
     if rows == "independent":
         return Arrangement("independent", reason, timeline)
@@ -135,7 +131,7 @@ def treat(blocks: Blocks, arrangement: Arrangement, rows: Rows, lag: int, level:
     positions = rows.joint().rows
     if timeline.units is None:
         return _filtered(blocks, rows, timeline, positions, arrangement.reason, level)
-    if blocks.shares_columns:
+    if blocks.shares_columns or (lag and np.array_equal(*blocks.rows.held())):
         raise InputError(
             "In a panel, removing each unit's mean links a column to its own past, so no valid "
             "test is known for blocks that share one. Keep one unit with where= (--where)."
@@ -173,6 +169,12 @@ def _filtered(
 
     check(len(positions), "were given")
     shocks = shocks_of(*rows.held(), timeline.periods[positions], partial(check, which="are left"))
+    if shocks.done.season > 1 and np.prod(rows.shape[1:]) > len(positions) ** 2:
+        raise Untestable(
+            f"These series have a season of {shocks.done.season} periods and more columns than "
+            "rows, and no known test keeps its level there. Use fewer columns, or series that "
+            "are seasonally adjusted."
+        )
     stamps = positions + 1 if timeline.stamps is None else pd.Index(timeline.stamps[positions])
     breaks = [_stamp(stamps[row], timeline) for row in shocks.done.breaks]
     account = f"The rows were treated as a time series, {reason}. {_steps(shocks.done, breaks)}"

@@ -33,7 +33,7 @@ def plot_correlations(
             ax.scatter(*real, 1.5 * size, ACCENT, linewidths=0, clip_on=False, label="real pairs")
             if np.isfinite(debiased := shown.debiased[:count]).any():
                 ax.scatter(
-                    real[0], debiased, 1.5 * size, INK, "_", linewidths=1.2, label="debiased"
+                    real[0], debiased, 1.5 * size, INK, marker="_", linewidths=1.2, label="debiased"
                 )
         top = min(1.25 * max(values[0], shown.band[1] if shown else 0), 1.0)
         ax.set(xlabel="pair", ylabel="canonical correlation", ylim=(0, top))

@@ -1,0 +1,100 @@
+"""Rows that look like a time series and are not: sorted cross-sections, and panels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from slicewise import CanonicalCorrelation, InputError, choose, independence_test
+from slicewise.dependence.panel import within
+
+
+@pytest.fixture
+def panel(rng, framed):
+    """30 units over 12 years. Only the units' and years' effects link the blocks."""
+    shared = 3 * rng.normal(size=(30, 1, 3)) + rng.normal(size=(12, 3)).cumsum(axis=0)
+    x, y = ((shared + rng.normal(size=(30, 12, 3)).cumsum(axis=1)).reshape(-1, 3) for _ in "xy")
+    units, years = np.divmod(np.arange(360), 12)
+    return framed(x, y, firm=[f"F{unit}" for unit in units], year=2000 + years)
+
+
+@pytest.mark.parametrize("n", [200, 6000])
+@pytest.mark.parametrize("key", ["y", "descending x", "rating"])
+def test_a_sorted_cross_section_keeps_its_link(blocks, n, key):
+    x, y = blocks(n, 3, 1, [0.5])
+    y = np.clip(y.round(), -2, 2) if key == "rating" else y
+    order = np.argsort(-x[:, 0] if key == "descending x" else y[:, 0], kind="stable")
+    test = independence_test(x[order], y[order])
+    assert "sorting by" in test.row_treatment
+    assert test.pvalue < 1e-4
+
+
+def test_sorting_by_a_column_outside_the_blocks_is_seen(rng, framed):
+    size = np.sort(rng.normal(size=200))
+    frame = framed(*(size[:, None] + rng.normal(size=(200, 2)) for _ in "xy"), size=size)
+    assert "sorting by size" in independence_test(choose(frame, "a*"), "b*").row_treatment
+
+
+def test_a_rising_index_among_random_walks_is_no_sorted_column(blocks, rng):
+    x, y = (side.cumsum(axis=0) for side in blocks())
+    y[:, 0] = rng.exponential(size=200).cumsum()
+    assert independence_test(x, y).row_kind == "series"
+
+
+def test_where_sorting_and_time_look_alike_the_user_is_asked(rng):
+    y = np.sort(rng.random(200))
+    with pytest.raises(InputError, match=r"order of 'y0'.*rows=\"series\""):
+        independence_test(3 * y[:, None] + rng.normal(size=(200, 2)), y)
+
+
+def test_a_faint_trend_in_a_long_table_is_seen(blocks):
+    x, y = (side + np.linspace(0, 0.2, 20_000)[:, None] for side in blocks(20_000, 2, 2, ()))
+    assert independence_test(x, y).row_kind == "series"
+
+
+def test_a_panel_is_found_however_it_is_laid_out(panel, rng):
+    wanted = independence_test(panel, "b*")
+    assert wanted.row_kind == "panel"
+    assert wanted.pvalue > 0.01 > independence_test(panel, "b*", rows="independent").pvalue
+    indexed = panel.set_index(["firm", "year"])
+    for data, options in (
+        ((panel.iloc[rng.permutation(360)], "b*"), {}),
+        ((panel.sort_values("year"), "b*"), {}),
+        ((indexed.iloc[:, :3], indexed.iloc[:, 3:]), {}),
+        ((panel.rename(columns={"year": "round"}), "b*"), {"time": "round", "groups": "firm"}),
+        ((choose(panel.drop(columns="year"), "a*"), "b*"), {}),
+        ((indexed.to_numpy()[:, :3], indexed.to_numpy()[:, 3:]), {}),
+    ):
+        assert independence_test(*data, **options).statistic == pytest.approx(wanted.statistic)
+
+
+def test_a_link_within_units_is_found_at_its_lag(panel, rng):
+    panel["a0"] = rng.normal(size=360)
+    panel["b0"] = panel.groupby("firm").a0.shift(1).fillna(0) + rng.normal(size=360)
+    model = CanonicalCorrelation(lag=1).fit(panel, "b*")
+    assert (model.n_rows_, model.n_significant_) == (330, 1)
+
+
+def test_effects_vanish_exactly_in_an_unbalanced_panel(rng):
+    units, periods = np.divmod(np.flatnonzero(rng.random(200) < 0.8), 10)
+    effects = rng.normal(size=20)[units] + rng.normal(size=10)[periods]
+    left = within(np.column_stack([effects, rng.normal(size=len(units))]), units, periods)
+    assert not left[:, 0].any()
+    assert_allclose(pd.Series(left[:, 1]).groupby(periods).mean(), 0, atol=1e-8)
+
+
+def test_clusters_keep_the_link_between_units(panel):
+    test = independence_test(panel.drop(columns="year"), "b*", groups="firm")
+    assert test.row_kind == "clusters"
+    assert test.pvalue < 0.01
+
+
+def test_panels_without_a_valid_test_are_refused_with_the_reason(panel):
+    with pytest.raises(InputError, match="stacked panel of 3 units"):
+        independence_test(panel[:36], "b*")
+    with pytest.raises(InputError, match="not one series"):
+        independence_test(panel, "b*", rows="series")
+    with pytest.raises(InputError, match="Several rows share one year"):
+        independence_test(choose(panel.drop(columns="firm"), "a*"), "b*")
+    with pytest.raises(InputError, match="own past"):
+        independence_test(panel, lag=1)
