@@ -18,7 +18,8 @@ TRUE, FALSE = ("true", "True", "TRUE"), ("false", "False", "FALSE")
 UNITS = ("%", "$", "€", "£", "zł")
 
 # Eurostat's flags. "k" and "m" are absent, since after a number they may mean thousand or million.
-FLAG = r"( [bcdefinprsuz]{1,4}| [a-z]{0,3}@[CN]| ?\([bcdefnprsuz]{1,4}\)| ?\*{1,3})$"
+_LETTERS = "bcdefinprsuz"
+FLAG = rf"( [{_LETTERS}]{{1,4}}| [a-z]{{0,3}}@[CN]| ?\([{_LETTERS}]{{1,4}}\)| ?\*{{1,3}})$"
 # A number that is a thousand times larger under one decimal mark than under the other.
 TWO_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _SPACES = "[ \u00a0\u202f\u2009'’]"
@@ -48,8 +49,8 @@ def blanked(cells: pa.Array, markers: Collection[str]) -> pa.Array:
 
 
 def unflagged(cells: pa.Array) -> pa.Array:
-    # Replacing takes several times as long as matching, and most cells have no flag.
-    flagged = pc.match_substring_regex(cells, FLAG).fill_null(False)
+    # Patterns are slow, and most cells end in a digit.
+    flagged = pc.not_equal(pc.ascii_rtrim(cells, f"{_LETTERS}CN)*"), cells).fill_null(False)
     bare = pc.replace_substring_regex(cells.filter(flagged), FLAG, "")
     return pc.replace_with_mask(cells, flagged, bare)
 
