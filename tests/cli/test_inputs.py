@@ -2,7 +2,9 @@
 
 import dataclasses
 import inspect
+import runpy
 from importlib import import_module
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -31,6 +33,13 @@ def test_two_raw_exports_become_a_density_by_year(shared, run_json):
         *("--where", "Kod not like '*00000'", "--columns", "area,rate", "--by", "year"),
     )
     assert result["n_rows"] == 380 * 12
+
+
+def test_the_example_joins_the_same_exports_from_python(shared, capsys):
+    raw = shared / "data" / "raw"
+    example = runpy.run_path(Path(__file__).parents[2] / "examples" / "district_panel.py")
+    example["main"](raw / AREA, raw / JOBLESS)
+    assert "Used 4,560 of 4,560 rows and 2 columns: area and rate." in capsys.readouterr().out
 
 
 def test_a_run_states_what_it_read_and_left_out(tmp_path, run, rng):
