@@ -22,10 +22,11 @@ PEER = "pandas + statsmodels"
 PEER_SCRIPT = """
 import pandas as pd
 from statsmodels.regression.dimred import SlicedInverseReg
-frame = pd.{reader}({path!r}, {options})
+frame = pd.{reader}({path!r}){cleaning}
 y = frame.pop("y").to_numpy()
 print(SlicedInverseReg(y, frame.to_numpy()).fit(slice_n=len(y) // 10).eigs)
 """
+CLEANING = ".drop(columns='firm').dropna().pipe(pd.get_dummies, drop_first=True, dtype=float)"
 
 
 def simulated(n_rows, seed):
@@ -35,25 +36,36 @@ def simulated(n_rows, seed):
     return pd.DataFrame({f"x{j}": column for j, column in enumerate(x)} | {"y": y}, copy=False)
 
 
+def untidy(frame):
+    """Rounded numbers, gaps, three columns of text and an identifier."""
+    rng, sectors = np.random.default_rng(0), pl.Series(["industry", "retail", "mining", "farming"])
+    text = {f"x{j}": sectors.gather(rng.integers(0, 4, len(frame))) for j in (4, 5, 6)}
+    return pl.from_pandas(frame.round(3)).with_columns(
+        x3=pl.when(pl.col("x3") < 2).then("x3"),
+        firm="firm " + pl.Series(rng.permutation(len(frame))).cast(str),
+        **text,
+    )
+
+
 def reduce(path, *options):
     return command("reduce", path, "--target", "y", "--method", "sir", *options)
 
 
-def peer(reader, path, options=""):
-    return script(PEER_SCRIPT.format(reader=reader, path=str(path), options=options))
+def peer(reader, path, cleaning=""):
+    return script(PEER_SCRIPT.format(reader=reader, path=str(path), cleaning=cleaning))
 
 
 def traffic(table):
-    """The bytes that a fit sends to one partition and gets back from it, and its passes."""
+    """For each pass, the bytes sent to each worker, sent with one partition, and returned by it."""
     sizes = []
 
     def measured(function, parts):
-        task, summary = parts[0], function(parts[0])
-        sizes.append([len(cloudpickle.dumps(moved)) for moved in ((function, task), summary)])
+        moved = function, parts[0], function(parts[0])
+        sizes.append([len(cloudpickle.dumps(each)) for each in moved])
         return map_merge(function, parts)
 
     SIR().fit(replace(table, runner=measured), "y")
-    return *np.sum(sizes, axis=0), len(sizes)
+    return pd.DataFrame(sizes, columns=["to each worker", "to a partition", "from a partition"])
 
 
 def races(scale):
@@ -71,6 +83,9 @@ def _commands(folder, n_rows):
     frame.sort_values("y").to_parquet(path, index=False, row_group_size=n_rows)
     name = f"command, Parquet sorted by y in one row group, {size}"
     yield Race(name, reduce(path), PEER, peer("read_parquet", path))
+    untidy(frame).write_parquet(path)
+    name = f"command, Parquet with text, gaps and an identifier, {size}"
+    yield Race(name, reduce(path), PEER, peer("read_parquet", path, CLEANING))
     pl.from_pandas(frame).write_csv(path := folder / "table.csv", float_precision=7)
     yield Race(f"command, CSV, {size}", reduce(path), PEER, peer("read_csv", path))
 
@@ -108,8 +123,8 @@ def _sets(folder, n_rows):
         simulated(n_rows, seed).to_parquet(file, use_dictionary=False)
     yield Race(f"memory, Parquet, {n_rows:,} × {COLUMNS}", reduce(files[0]))
     yield Race(f"memory, Parquet set, {10 * n_rows:,} × {COLUMNS}", reduce(folder))
-    sent, returned, passes = traffic(scan(files[0]))
-    print(f"| per partition: {passes} passes, {sent:,} bytes out, {returned:,} back |", "|" * 6)
+    for way, sizes in traffic(scan(files[0])).items():
+        print(f"| bytes {way}, by pass: {sizes.tolist()} |", "|" * 6)
     with (
         local_cluster(1) as small,
         local_cluster(2) as large,
@@ -117,9 +132,9 @@ def _sets(folder, n_rows):
         Client(large, set_as_default=False) as two,
     ):
         yield Race(
-            f"scaling, two workers, {4 * n_rows:,} × {COLUMNS}",
-            partial(SIR().fit, scan(files[:4], client=two), "y"),
+            f"scaling, two workers, {2 * n_rows:,} × {COLUMNS}",
+            partial(SIR().fit, scan(files[:2], client=two), "y"),
             "one worker",
-            partial(SIR().fit, scan(files[:4], client=one), "y"),
+            partial(SIR().fit, scan(files[:2], client=one), "y"),
             target=1.6,
         )

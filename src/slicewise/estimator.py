@@ -29,7 +29,7 @@ class TableEstimator(BaseEstimator):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """A notebook shows a fitted model's summary, and an unfitted one's parameters."""
         try:
-            return Displayed._repr_mimebundle_(self)  # type: ignore[arg-type]
+            return Displayed._repr_mimebundle_(self)
         except (NotFittedError, AttributeError):
             return super()._repr_mimebundle_(**options)
 
@@ -47,7 +47,7 @@ class TableEstimator(BaseEstimator):
         return data
 
     def _remember(self, data: Dataset) -> None:
-        vars(self).pop("call_", None)  # After partial_fit, no one call gives the result.
+        self.__dict__.pop("call_", None)  # After partial_fit, no one call gives the result.
         self.encoding_, self.response_term_ = data.layout.encoding, data.layout.response
         self.feature_names_ = data.feature_names
         self.data_notes_ = data.notes

@@ -43,11 +43,9 @@ def as_matrix_input(values: Any) -> Any:
         return values.to_frame(name="y" if values.name is None else values.name)
     if hasattr(values, "to_frame") and not isinstance(values, Table):
         return values.to_frame()
-    if isinstance(values, list | tuple | pd.Categorical) or not hasattr(values, "ndim"):
-        is_array = isinstance(values, list | tuple | pd.Categorical) or (
-            hasattr(values, "__array__") and not hasattr(values, "columns")
-        )
-        values = np.asarray(values) if is_array else values
+    is_array_like = hasattr(values, "__array__") and not hasattr(values, "shape")
+    if is_array_like or isinstance(values, list | tuple | pd.Categorical):
+        values = np.asarray(values)
     if getattr(values, "ndim", 2) != 1:
         return values
     return values[:, None] if values.dtype.kind in "fiubc" else pd.DataFrame({"y": values})

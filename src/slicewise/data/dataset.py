@@ -75,7 +75,7 @@ class Layout:
     steps: tuple[Callable[[Block], Block], ...] = ()
 
     def block(self, part: Part, predictors: bool = True, only: RowTest | None = None) -> Block:
-        rows = np.arange(part.offset, part.offset + part.n_rows)
+        rows: Ints = np.arange(part.offset, part.offset + part.n_rows)
         if only is not None:
             part, rows = _kept(part, rows, only(rows))
         if self.incomplete:
