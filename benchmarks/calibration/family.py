@@ -46,9 +46,9 @@ def sampled(design, model, rng, n=400, d=10):
     options, roles = {}, {}
     if design == "multivariate t":
         x /= np.sqrt(rng.chisquare(5, (n, 1)) / 3)
-    elif design == "clustered":
-        roles["groups"] = groups = np.arange(n) // 5
-        x = 0.5 * x + np.sqrt(0.75) * rng.standard_normal((n // 5 + 1, d))[groups]
+    elif design in ("clustered", "12 clusters"):
+        roles["groups"] = groups = np.arange(n) // (5 if design == "clustered" else n // 12)
+        x = 0.5 * x + np.sqrt(0.75) * rng.standard_normal((groups[-1] + 1, d))[groups]
         noise = 0.5 * noise + np.sqrt(0.75) * rng.standard_normal(n)[groups]
     elif design == "sampling weights":
         options["weight_kind"] = "sampling"
@@ -170,16 +170,25 @@ def studies():
         for model in ("null", "lin", "sym", "mix"):
             trial = partial(dimension_trial, design, model, 400, 10)
             yield Study(f"dimension, {model}, {design}", trial, 200, too_many)
+    for model in ("null", "sym"):
+        yield Study(
+            f"small, {model}, 50 rows",
+            partial(dimension_trial, "gaussian", model, 50, 5),
+            300,
+            too_many,
+        )
+        trial = partial(dimension_trial, "12 clusters", model, 480, 5)
+        yield Study(f"small, {model}, 12 clusters", trial, 300, too_many)
     for design in ("skewed", "multivariate t"):
         trial = partial(dimension_trial, design, "mix", 5000, 40)
-        yield Study(f"large, mix, {design}", trial, 50, too_many)
+        yield Study(f"large, mix, {design}", trial, 30, too_many)
     idle = dict.fromkeys(
         ("idle", "idle group", "idle square", "idle, trend", "idle, spread"), LEVEL
     )
     for design in DESIGNS:
         for model in ("ratio", "mix"):
             trial = partial(predictor_trial, design, model)
-            yield Study(f"predictors, {model}, {design}", trial, 200, idle)
+            yield Study(f"predictors, {model}, {design}", trial, 120, idle)
     for design in (*LAWS, "multivariate t"):
         yield Study(f"published dimension tests, {design}", partial(classical_trial, design), 100)
         trial = partial(published_predictor_trial, design)

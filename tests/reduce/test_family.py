@@ -179,6 +179,11 @@ def test_many_classes_keep_their_own_covariances(rng):
     assert_allclose(sw.SAVE().fit(x, labels.astype(str)).eigenvalues_, expected)
 
 
+def test_a_response_that_copies_a_dummy_has_one_direction(rng):
+    dummies = rng.random((300, 4)) < 0.3
+    assert sw.SAVE().fit(dummies, dummies[:, 0]).n_components_ == 1
+
+
 def test_phd_sees_nothing_in_an_exact_line(bowl):
     assert sw.PHD().fit(bowl[0], bowl[0] @ np.arange(5)).n_components_ == 0
 

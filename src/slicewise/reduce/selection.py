@@ -17,6 +17,7 @@ from slicewise.data.survey import MAX_LEVELS
 from slicewise.errors import InputError
 from slicewise.reduce.slicing import Slices, slice_values
 from slicewise.reduce.stepwise import REPEATED, Sampling, Stepwise, first_passing, squared_lengths
+from slicewise.summaries.moments import group_sums
 from slicewise.summaries.order import OrderStatistics, SortedValues
 
 MOST_COLUMNS = 500
@@ -160,7 +161,7 @@ def _sparse_moments(x: Any, shares: Floats) -> tuple[Floats, Floats]:
     full = np.bincount(cells.col, minlength=width) == len(shares)
     origin = np.where(full, sparse.csr_array(x[[shares.argmax()]]).toarray()[0], 0)
     shifted = cells.data - origin[cells.col]
-    first, second = (np.bincount(cells.col, own * shifted**power, width) for power in (1, 2))
+    first, second = group_sums(np.column_stack([shifted, shifted**2]), cells.col, width, own).T
     return origin + first, second - first**2
 
 

@@ -52,7 +52,7 @@ class Coordinates:
     def conditional(self, axes: Floats) -> dict[str, float]:
         """With the other columns held fixed, and smooth functions of their indices too."""
         rows, others = self.rows, complement(axes)
-        scores = rows.z @ axes
+        scores: Floats = rows.z @ axes
 
         def beside(values: Floats) -> Floats:
             return values - rows.z @ (others @ (others.T @ self._slopes(values)))

@@ -11,7 +11,7 @@ _POOR_AGREEMENT = 0.8
 
 
 def second_order_findings(model: Any) -> Findings:
-    count, tested = model.n_components_, len(model.dimension_test_) > 0
+    count, tested = model.n_leading_, len(model.dimension_test_) > 0
     eigenvalues, test = spectrum_tables(model)
     note = "Noise alone makes these eigenvalues positive, so judge them by the test, not by Ψ."
     tables = [*coefficient_tables(model, count), replace(eigenvalues, note=note)]

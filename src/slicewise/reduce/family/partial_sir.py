@@ -154,13 +154,14 @@ class _Cells:
         sums, ranges = data.summarise(partial(_level_sums, count))
         classes = data.classes is not None
         slices = [
-            order and slices_of(order, n_slices, classes) for order in _orders(data, sums[:, 0] > 0)
+            slices_of(order, n_slices, classes) if order else None
+            for order in _orders(data, sums[:, 0] > 0)
         ]
         if all(len(own) == 1 for own in slices if own):
             check_varies(order_statistics(data), data)
             raise InputError(f"The response {data.response_name!r} varies within no level.")
         means = sums[:, 1:] / np.where(sums[:, :1] > 0, sums[:, :1], 1)
-        varies = (ranges.upper > ranges.lower).any(axis=0)
+        varies = np.max(ranges.upper - ranges.lower, axis=0) > 0
         return cls(slices, means, varies, sums[:, 1:].sum(axis=0) / sums[:, 0].sum())
 
     @property

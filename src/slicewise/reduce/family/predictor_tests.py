@@ -177,7 +177,7 @@ def examine_predictors(
     table["adjusted_pvalue"] = _holm(table["pvalue"])
     table = table[[name for name in _COLUMNS if name in table]]
     notes = data.notes.leaving_out(
-        rows.whitening.left_out(data.feature_names) | data.notes.left_out
+        {**rows.whitening.left_out(data.feature_names), **data.notes.left_out}
     )
     if data.n_rows > size:
         notes = notes.remarking(f"The tests use a sample of {counted(len(rows.z), 'row')}.")

@@ -37,6 +37,8 @@ _MOST_SLICES, _USUAL_SLICES = 10, 5
 # columns, and the other half test those.
 _MOST_CELLS, _FEWEST_COLUMNS = 4_000_000, 10
 _ROUNDING = 1e-16
+# Slices that the indices separate this well leave only the error of the fit's own form.
+_SEPARATED = 1e-3
 
 
 # What a method sees of the slices' means: nothing (SIR II), their square (SAVE), or all (DR).
@@ -65,13 +67,16 @@ class Remainder:
 
     def test(self) -> ChiSquare:
         fit, rows, scores = self.fit, self.fit.rows, self._scores[0]
-        if self.is_empty or fit.loss <= _ROUNDING * rows.total:
+        if self.is_empty or fit.loss <= (_ROUNDING if fit.linear else _SEPARATED) * rows.total:
             return ChiSquare()
         features = pair_products(self._spread_scores)
         if self.means == "full":
             features = np.hstack([features, np.sqrt(self._trend_weight) * scores])
         features = fit.span.residuals(features)
-        residuals = restored(self._residuals, leverages(fit.span.basis, rows))
+        leverage = leverages(fit.span.basis, rows)
+        if self._within_slices:
+            leverage += leverages(fit.targets, rows) / rows.total
+        residuals = restored(self._residuals, leverage)
         terms = (residuals[:, :, None] * features[:, None, :]).reshape(len(features), -1)
         if count := fit.tilts.basis.shape[1]:
             # Whatever a turn of the indices could explain is gone from the statistic.
@@ -87,15 +92,27 @@ class Remainder:
     def kernel(self) -> Floats:
         """The method's kernel of the softened other predictors, with the indices held fixed."""
         squares = np.vstack([hessian_kernel(self._spread_scores, e) for e in self._shares.T])
-        trends = self._trends.T @ self._trends
-        added = {"none": 0, "squared": trends @ trends, "full": self._trend_weight * trends}
-        return squares.T @ squares + added[self.means]
+        kernel, trends = squares.T @ squares, self._trends.T @ self._trends
+        if self.means == "squared":
+            # The test's null law has no room for this term, so noise must add nothing to it.
+            values, axes = np.linalg.eigh(trends)
+            kernel += axes * np.maximum(values - self._trend_noise(), 0) ** 2 @ axes.T
+        return kernel + self._trend_weight * trends if self.means == "full" else kernel
 
     def leading(self, count: int, kernel: Floats | None = None) -> Floats:
         """The directions beside the indices in which most is left, in whitened units."""
         vectors = np.linalg.eigh(self.kernel if kernel is None else kernel)[1][:, : -count - 1 : -1]
         vectors = self.fit.other_vectors @ self._scores[1] @ vectors
         return vectors / np.linalg.norm(vectors, axis=0)
+
+    def promising(self, count: int) -> Floats:
+        """Orthonormal directions for other rows to test: the leading ones, and any trends."""
+        trends = 0 if self.fit.linear else min(len(self._trends) - 1, 2)
+        vectors = [
+            self.leading(trends, self._trends.T @ self._trends),
+            self.leading(count - trends),
+        ]
+        return np.linalg.qr(np.hstack(vectors))[0]
 
     def extended(self) -> Conditioned:
         """The best fit with one more index."""
@@ -114,10 +131,13 @@ class Remainder:
 
     @cached_property
     def _spread_scores(self) -> Floats:
-        """The scores whose products are tested: as in the method, within slices or not."""
-        if self.means == "full" or self.fit.linear:
-            return self._scores[0]
-        return self._scores[0] - self.fit.targets @ self._trends
+        """The scores whose products are tested."""
+        scores = self._scores[0]
+        return scores - self.fit.targets @ self._trends if self._within_slices else scores
+
+    @property
+    def _within_slices(self) -> bool:
+        return self.means != "full" and not self.fit.linear
 
     @cached_property
     def _residuals(self) -> Floats:
@@ -132,6 +152,12 @@ class Remainder:
         soft = softened(others * (not exhausted), rows)
         mixing = inverse_root(hessian_kernel(soft, rows.weights / rows.total))
         return soft @ mixing, mixing
+
+    def _trend_noise(self) -> float:
+        """What chance adds to the squared length of `_trends`."""
+        rows, scores = self.fit.rows, self._scores[0]
+        terms = (scores * residuals[:, None] for residuals in self._residuals.T)
+        return sum(rows.design.variances(own, rows.block).sum() for own in terms) / rows.total**2
 
     @property
     def _trend_weight(self) -> float:
@@ -195,7 +221,7 @@ def _tested_rows(
         return rows, np.eye(block.x.shape[1])
     folds = design.folds(rows.block, 2, seed) if design.n_clusters else np.arange(len(block)) % 2
     first = Rows(rows.block.take(folds == 0), rows.whitening, rows.z[folds == 0], design)
-    vectors = np.linalg.qr(Remainder(_unconditioned(first, slices), means).leading(width))[0]
+    vectors = Remainder(_unconditioned(first, slices), means).promising(width)
     second = replace(rows.block, x=rows.z @ vectors).take(folds == 1)
     if slices is None:  # The trend in the other columns would be mere noise to the test.
         second = replace(second, y=rows.linear_residuals[folds == 1])

@@ -42,6 +42,7 @@ from slicewise.summaries.sampling import sample, seed_from
 
 _CELLS_PER_CHUNK = 2**16
 _QUICK_EFFORT = 0.2
+_MOST_LEADING = 3
 # Rows × columns⁴: the classical general tests form a covariance of all pairs of columns.
 _MOST_GENERAL_WORK = 1e9
 
@@ -131,7 +132,8 @@ class SecondOrder(Reducer):
                 self.classical_test_ = classical(rows if affordable else None)
         components = spectrum.directions(self._count(values, len(values), significant))
         self._keep(problem, whitening, components, values, table, significant)
-        self.n_leading_ = len(components)  # Noise has a large share of these eigenvalues.
+        # Noise has a large share of these eigenvalues, so shares cannot say which ones lead.
+        self.n_leading_ = count or min(significant, _MOST_LEADING)
 
 
 class SlicedSecondOrder(SecondOrder):
