@@ -58,20 +58,20 @@ def depend(
         raise InputError("--ridge is for the pairs at one lag, without --statistic.")
     from slicewise import dependence
 
-    blocks = columns.of(source.open()), y or None
+    table, second = columns.of(source.open()), y or None
     where: dict[str, Any] = {"time": time, "groups": groups}
     options: dict[str, Any] = {"rows": rows, "counts": counts, "drop_factors": drop_factors}
     options |= {"alpha": alpha, "random_state": seed}
     if len(lags) > 1:
-        output.emit(dependence.scan_lags(*blocks, lags, **where, **options))
+        output.emit(dependence.scan_lags(table, second, lags, **where, **options))
     elif statistic:
         output.emit(
-            dependence.independence_test(*blocks, statistic, lag=lags[0], **where, **options)
+            dependence.independence_test(table, second, statistic, lag=lags[0], **where, **options)
         )
     else:
         chosen = "auto" if ridge is None else ridge
         model = dependence.CanonicalCorrelation(lag=lags[0], ridge=chosen, **options)
-        if model.fit(*blocks, **where).refusal_:
+        if model.fit(table, second, **where).refusal_:
             raise InputError(model.refusal_)
         output.emit(model)
 

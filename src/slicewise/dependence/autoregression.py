@@ -14,7 +14,7 @@ _VANISHED = 1e-9
 def innovations(block: Floats, season: int) -> Floats:
     """The errors of the filter, for a standardised block whose seasonal means were removed."""
     longest = min(len(block) // 6, LONGEST_FILTER)
-    if season > 1 and len(block) < _FEW_CYCLES * season:
+    if has_few_cycles(len(block), season):
         block = _seasonal_residuals(burg_residuals(block, min(longest, season - 1)), season)
     else:
         block = burg_residuals(block, longest)
@@ -24,6 +24,10 @@ def innovations(block: Floats, season: int) -> Floats:
             break
         block = block[1:] - (1 if memory > 0.5 else memory) * block[:-1]
     return block
+
+
+def has_few_cycles(n_rows: int, season: int) -> bool:
+    return season > 1 and n_rows < _FEW_CYCLES * season
 
 
 def burg_residuals(block: Floats, longest: int) -> Floats:

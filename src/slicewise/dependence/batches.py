@@ -20,7 +20,7 @@ _BATCH_LEVEL = 1e-6
 
 @dataclass(frozen=True)
 class KeptRows(Rows):
-    """The `summary` of all rows, the `share` of them that is `kept`, and whether they had an order."""
+    """The `summary` of all rows, the `share` of them that is `kept`, and whether order matters."""
 
     summary: Moments
     kept: HeldRows

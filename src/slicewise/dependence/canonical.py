@@ -62,7 +62,7 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
     Attributes
     ----------
     correlations_ : ndarray
-        All canonical correlations of the data as given, descending; regularised if there is a ridge.
+        All correlations of the data as given, descending; regularised if there is a ridge.
     n_significant_ : int or None
         The number of real pairs. None if no valid test is known; `refusal_` then says why.
     statistic_, pvalue_ : float
@@ -233,14 +233,15 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         self._encodings, self._compositions = blocks.encodings, blocks.compositions
         self.encoding_, self.feature_names_ = blocks.encodings[0], blocks.names[0]
         if not self.encoding_.named:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         self.data_notes_ = data.notes.leaving_out(found.left_out(data.feature_names))
         self.correlations_, self.n_rows_, self.lag_ = found.values, found.n_rows, int(self.lag)
         self.n_forced_, self.ridges_ = found.n_forced, found.ridges
         self.ranks_ = found.x.rank, found.y.rank
-        real, wanted = self.n_significant_ or 1, self.n_components
+        real = self.n_significant_ or 1
+        wanted: Any = self.n_components
         usual = {None: min(max(real, MOST_PAIRS), len(found.values)), "significant": real}
-        self.n_components_ = usual[wanted] if wanted in usual else int(wanted)
+        self.n_components_ = int(usual.get(wanted, wanted))
         directions = pairs.directions(found, self.n_components_)
         self.x_weights_, self.y_weights_ = pairs.weights(found, directions, blocks.names)
         self.x_loadings_, self.y_loadings_ = pairs.loadings(found, directions, blocks.names)

@@ -60,7 +60,7 @@ class Decomposition:
 
     def left_out(self, names: list[str]) -> dict[str, str]:
         """The reason against each column, of X's and then Y's `names`, that plays no part."""
-        reasons = {}
+        reasons: dict[str, str] = {}
         for side, own in ((self.x, names), (self.y, names[len(self.x.mean) :])):
             reasons |= {own[j]: "constant" for j in np.flatnonzero(np.isinf(side.lengths))}
             reasons |= {own[j]: "a combination of other columns" for j in side.redundant}

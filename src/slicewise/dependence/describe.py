@@ -137,11 +137,9 @@ def _remarks(model: "CanonicalCorrelation") -> list[str]:
     elif model.tested_ and model.tested_.is_regularised:
         remarks.append("The columns nearly fill the rows' dimensions, so the test is regularised.")
     if model.drop_factors:
-        ranks = model.tested_.ranks if model.tested_ else model.ranks_
+        x, y = model.tested_.ranks if model.tested_ else model.ranks_
         remarks.append(
-            "Factors below the Marchenko–Pastur band were dropped, which left {} in X and {} in Y.".format(
-                *ranks
-            )
+            f"Dropping the factors below the Marchenko–Pastur band left {x} in X and {y} in Y."
         )
     if model.counts:
         remarks.append("The counts were taken as compositions, free of each period's total.")
@@ -158,7 +156,7 @@ def _pair_table(model: "CanonicalCorrelation", tested: TestedPairs) -> Exhibit:
         }
     ).dropna(axis="columns", how="all")
     frame["real"] = frame["pair"] <= tested.count
-    note = f"P-values come from {tested.source}"
+    note = f"A single pair's p-value comes from {tested.source}"
     note += f", and cannot be below {tested.floor:.2g}." if tested.floor > 1e-5 else "."
     if model.row_kind_ in ("series", "panel") or tested.is_regularised != (max(model.ridges_) > 0):
         frame["as given"] = pd.Series(model.correlations_)

@@ -11,7 +11,7 @@ import numpy as np
 
 from slicewise.arrays import Bools, Floats, Ints
 from slicewise.dependence import formulas
-from slicewise.dependence.decomposition import Decomposition, decompose
+from slicewise.dependence.decomposition import Decomposition, Ridge, decompose
 from slicewise.dependence.extremes import Extremes, is_plainly_tame
 from slicewise.dependence.rearranging import (
     Rearranged,
@@ -243,7 +243,7 @@ def _draws(
 
 
 def _decomposed_alike(x: Floats, y: Floats, found: Decomposition) -> Decomposition:
-    ridge = "scaled" if found.is_regularised else "if crowded"
+    ridge: Ridge = "scaled" if found.is_regularised else "if crowded"
     return decompose(HeldRows.of(x, y), ridge, drop_factors=found.drops_factors)
 
 

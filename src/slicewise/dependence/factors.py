@@ -102,7 +102,7 @@ def lengths_of(squares: Floats, mean: Floats, n_rows: int) -> Floats:
 def triangular_factors(mean: Floats, lengths: Floats, correlations: Floats) -> Factors:
     """Factors by Cholesky's method, which is the fastest and shows which columns are redundant."""
     width = len(mean)
-    kept = np.arange(width)
+    kept: Ints = np.arange(width)
     # SciPy has its own BLAS, whose threads would fight NumPy's for the cores.
     with single_threaded_blas():
         root, failed = lapack.dpotrf(correlations.T, lower=True)

@@ -30,7 +30,7 @@ class TraceMoments:
 
 
 def trace_moments(found: Decomposition, leverages: Floats | None = None) -> TraceMoments:
-    """From each block's sums of squared and cubed centred `leverages`; if None, for Gaussian rows."""
+    """From each block's sums of squared and cubed centred `leverages`, or for Gaussian rows."""
     n = float(found.n_rows)
     m, g = n - 1, n / (n - 2)
     shrinkages = found.x.shrinkage, found.y.shrinkage

@@ -29,9 +29,10 @@ def shows_order(rows: Rows, level: float | None = None) -> bool:
         if len(z) < _FEWEST_ROWS or not z.any():
             continue
         # Whitening brings out a slow combination that the columns' noise would hide.
-        scores = None if factors is None else factors.scores(outline.stretch.x[:, side])
-        is_whole = scores is not None and 2 * scores.shape[1] <= len(z)
-        pvalues += [*_stretch_pvalues(z, unit_columns(scores) if is_whole else z)]
+        pooled = z
+        if factors is not None and 2 * factors.rank <= len(z):
+            pooled = unit_columns(factors.scores(outline.stretch.x[:, side]))
+        pvalues += _stretch_pvalues(z, pooled)
         energy = np.einsum("ij,ij->i", z, z)
         pvalues.append(_in_one(_slow_shares(unit_columns(np.sqrt(energy)[:, None])), len(z)))
     for side, factors in zip((slice(p), slice(p, None)), whitened, strict=True):

@@ -88,7 +88,7 @@ def shifts(n: int, seed: int) -> Iterator[Ints]:
 
 
 def successions(n: int, lag: int, seed: int) -> Iterator[Ints]:
-    """For rows rolled back by `lag`: each row's successor, had the series come in a random order."""
+    """For rows rolled back by `lag`: each row's successor, had they come in a random order."""
     for order in permutations(n, seed):
         successors = np.empty(n, dtype=np.intp)
         successors[order] = np.roll(order, -lag)

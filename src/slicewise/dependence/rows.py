@@ -200,7 +200,8 @@ def check_held_in_order(table: Table, width: int, why: str) -> None:
         table,
         width,
         f"{why} A test for time series or panels needs the rows in order and",
-        f"Keep fewer rows with where= (--where) or, if they are independent, say {SAY_INDEPENDENT}.",
+        f"Keep fewer rows with where= (--where) or, if they are independent, say "
+        f"{SAY_INDEPENDENT}.",
     )
 
 

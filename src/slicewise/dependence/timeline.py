@@ -139,7 +139,7 @@ def _clocks(columns: Mapping[str, Column]) -> Iterator[dict[str, Column]]:
 
 
 def _timed(clock: Mapping[str, Column]) -> Timeline:
-    ticks = np.zeros(1)
+    ticks: Floats = np.zeros(1)
     for position, column in enumerate(clock.values()):
         values = _ordinals(column)
         if position:

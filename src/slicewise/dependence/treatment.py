@@ -11,6 +11,7 @@ import pandas as pd
 from slicewise.arrays import Ints
 from slicewise.data.names import counted, listing
 from slicewise.dependence import panel
+from slicewise.dependence.autoregression import has_few_cycles
 from slicewise.dependence.blocks import Blocks
 from slicewise.dependence.decomposition import Decomposition
 from slicewise.dependence.evidence import Evidence, GroupedRows, OwnPast, SeriesRows
@@ -67,7 +68,7 @@ def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
             return Arrangement("independent", "since their order shows no trend, cycle or memory")
         if key := sorting_column(data, blocks.rows.outline.stretch):
             return Arrangement("independent", f"since sorting by {key} explains their order")
-        reason = "since neighbouring rows are alike"
+        reason = "since they have no dates but neighbours are alike"
     elif rows == "auto":
         reason = "since a lag was given"
     why = "A lag was given." if lagged else "The order of the rows matters."
@@ -169,7 +170,8 @@ def _filtered(
 
     check(len(positions), "were given")
     shocks = shocks_of(*rows.held(), timeline.periods[positions], partial(check, which="are left"))
-    if shocks.done.season > 1 and np.prod(rows.shape[1:]) > len(positions) ** 2:
+    n, p, q = rows.shape
+    if has_few_cycles(n, shocks.done.season) and p * q > n * n:
         raise Untestable(
             f"These series have a season of {shocks.done.season} periods and more columns than "
             "rows, and no known test keeps its level there. Use fewer columns, or series that "
@@ -191,18 +193,20 @@ def _stamp(value: Any, timeline: Timeline) -> str:
 
 
 def _steps(done: Filter, breaks: list[str]) -> str:
-    differenced = sum(np.count_nonzero(times) for times in done.differences)
-    steps = [f"differencing {counted(differenced, 'column')}"] if differenced else []
-    removed = ["trends", *([f"a season of {done.season} periods"] if done.season > 1 else [])]
-    removed += [f"the level shifts that both blocks have at {listing(breaks)}"] if breaks else []
-    steps.append(f"removing {listing(removed)}")
+    differenced = int(np.count_nonzero(np.concatenate(done.differences)))
+    removed = ["trends"]
+    if done.season > 1:
+        removed.append(f"a season of {done.season} periods")
+    if breaks:
+        removed.append(f"the level shifts that both blocks have at {listing(breaks)}")
     if any(done.orders):
-        steps.append("autoregressions of order {} (X) and {} (Y)".format(*done.orders))
-    cost = f" That cost {counted(done.rows_lost, 'row')}" if done.rows_lost else ""
-    cost += f", with {counted(done.gaps, 'gap')} in time" if cost and done.gaps else ""
-    return (
-        f"The test is of their shocks: what is left after {'; '.join(steps)}.{cost}{cost and '.'}"
-    )
+        removed.append("what the last {} (X) and {} (Y) periods predict".format(*done.orders))
+    first = f"differencing {counted(differenced, 'column')} and " if differenced else ""
+    text = f"The test is of their shocks: what is left after {first}removing {listing(removed)}."
+    if done.rows_lost:
+        gaps = f", with {counted(done.gaps, 'gap')} in time" if done.gaps else ""
+        text += f" That cost {counted(done.rows_lost, 'row')}{gaps}."
+    return text
 
 
 def _ranks(codes: Ints) -> Ints:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from slicewise.dependence import CanonicalCorrelation, IndependenceTest, LagScan, MarchenkoPastur
 from slicewise.dependence.pairs import TestedPairs
@@ -53,7 +53,7 @@ def plot_spectrum(model: CanonicalCorrelation, block: str = "X", ax: Axes | None
     # Where each rank would lie if the columns were unrelated.
     grid = np.linspace(low, high, 400)
     expected = (1 - law.cdf(grid)) * ratio * _tested(model).dimensions + 0.5
-    is_outside = (values > high) | (values < low)
+    is_outside = values > high
     size = 22 if len(values) <= 80 else 7
     with drawing(ax) as ax:
         ax.axhspan(low, high, color=MUTED, alpha=0.22, linewidth=0, label="unrelated columns")
@@ -61,6 +61,11 @@ def plot_spectrum(model: CanonicalCorrelation, block: str = "X", ax: Axes | None
         colours = np.where(is_outside, ACCENT, MAIN).tolist()
         ax.scatter(ranks, values, size, colours, linewidths=0, zorder=3)
         ax.set(xlabel=f"factor of {block}", ylabel="eigenvalue", yscale="log")
+        ax.yaxis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if values[0] < 1e3 * values[-1] else (1,))
+        )
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.minorticks_off()
         ax.set_ylim(0.7 * min(values[-1], max(low, 0.1)), 1.4 * max(values[0], high))
         ax.set_xlim(0.5 - len(values) / 60, 0.5 + len(values) * 61 / 60)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
@@ -74,7 +79,8 @@ def plot_loadings(model: CanonicalCorrelation, pair: int = 1, ax: Axes | None = 
     check_count("pair", pair)
     if pair > tested.x_loadings.shape[1]:
         raise InputError(f"Pair {pair} is not among the {model.n_significant_} real pairs.")
-    places, names = [], []
+    places: list[float] = []
+    names: list[str] = []
     with drawing(ax) as ax:
         for block, frame, colour in (
             ("X", tested.x_loadings, MAIN),
@@ -129,7 +135,7 @@ def charts(result: CanonicalCorrelation | IndependenceTest | LagScan) -> list[Ch
         found.append(
             Chart("What the first pair is made of", caption, partial(plot_loadings, result, 1))
         )
-    caption = "Factors above the band are shared by several columns; those below it are redundant."
+    caption = "Red factors are shared by several columns, and push the other factors down."
     for block, rank in zip("XY", _tested(result).ranks, strict=True):
         if rank > 1:
             found.append(
