@@ -89,7 +89,7 @@ def _noise(fit: TableFit) -> str:
             f"{fit.spread:.0%}, and cells are judged against that scatter. {promise}"
         )
     if fit.noise == "poisson":
-        return promise
+        return f"Cells are judged as counts that vary by chance alone. {promise}"
     text = (
         "The cells are taken as amounts, not counts, so there is no p-value and the unit does not "
         f"matter. A typical cell lies within a factor of {np.exp(fit.spread):.3g} of the fit, and "
