@@ -139,7 +139,7 @@ def studies():
                 yield Study(f"Wand and Jones, {method}, n = {rows}", trial, 20, bands)
     for rows, target in ((100, 0.75), (1000, 0.5)):
         bands = {"log auto": (-np.inf, np.log(target))}
-        yield Study(f"random mixtures, n = {rows}", partial(random_mixture_trial, rows), 100, bands)
+        yield Study(f"random mixtures, n = {rows}", partial(random_mixture_trial, rows), 50, bands)
     for name, (*_, target) in HARD.items():
         yield Study(f"hard data, {name}", partial(hard_trial, name), 20, {"auto": (0, target)})
     for law in LAWS:

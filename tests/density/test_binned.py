@@ -93,6 +93,7 @@ def test_a_mass_of_zeros_is_reported_apart(rng, method):
     model = BinnedDensity(method).fit(pd.DataFrame({"income": income}))
     assert model.point_masses_.to_numpy().tolist() == [["income", 0, pytest.approx(0.3, abs=1e-3)]]
     assert "income is exactly 0 with probability 30.0%" in model.summary().headline
+    assert model.surface_.quantiles(0, [0.05, 0.25]).tolist() == [0, 0]
     assert (model.sample(4000) == 0).mean() == pytest.approx(0.3, abs=0.03)
 
 

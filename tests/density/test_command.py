@@ -26,6 +26,13 @@ def test_the_command_gives_the_estimators_modes(run_json, file):
     assert found["n_rows"] == 1200
 
 
+def test_polish_subregions_moved_steadily(run_json, shared):
+    file, columns = shared / "data/tidy/subregions.csv", "unemployment_rate,mean_wage"
+    found = run_json("density", file, "--columns", columns, "--by", "year")
+    assert (found["n_rows"], found["period_rows"]["2006"]) == (1272, 69)
+    assert pd.DataFrame(found["scores"]).corr().loc["year", "layer1"] > 0.9
+
+
 def test_bins_smoother_and_a_given_value(run, file):
     options = ("--bins", 7, "--smoother", "ordered", "--given", "unemployment=9")
     text = run("density", file, *COLUMNS, *options).stdout
@@ -67,6 +74,9 @@ RESULTS = {
     "curves": lambda: FunctionalPCA().fit(PANEL.pivot(index="district", columns="year")["wage"]),
     "layers": lambda: DensityLayers(1).fit(PANEL, "year"),
     "layers of one column": lambda: DensityLayers(1).fit(PANEL[["wage", "year"]], "year"),
+    "layers of lists": lambda: DensityLayers(1).fit_tables(
+        [pd.Series([50, 20 + 9 * t, 30], list("abc")) for t in range(3)]
+    ),
     "layers of tables": lambda: DensityLayers(1).fit_tables(
         [crime_2010().rename(str) + t * np.eye(5) for t in range(3)]
     ),

@@ -5,8 +5,9 @@ from numpy.testing import assert_allclose
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.calibration.layers import panel
-from slicewise import BinnedDensity, DensityLayers, InputError, LimitError, smooth_counts
+from slicewise import BinnedDensity, DensityLayers, InputError, LimitError, scan, smooth_counts
 from slicewise.datasets.districts import districts
+from slicewise.density import binning
 
 VARIANTS = [{}, {"robust": True}, {"sparse": True}]
 
@@ -167,6 +168,17 @@ def test_new_periods_and_further_rows_arrive_in_any_batches(data):
     assert three.periods_ == list(range(2013, 2025))
     assert three.n_rows_ == len(data)
     assert_allclose(three.layers_, two.layers_, atol=1e-12)
+
+
+def test_a_grid_planned_from_a_sample_is_the_same_when_streamed(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(binning, "PILOT_ROWS", 200)
+    rows = data.assign(wage=data.wage.mask(data.index % 50 == 0))
+    rows.to_parquet(tmp_path / "rows.parquet", row_group_size=333)
+    held, streamed = (
+        DensityLayers().fit(x, "year") for x in (rows, scan(tmp_path / "rows.parquet"))
+    )
+    assert "sample of" in held.remarks_[0]
+    assert_allclose(streamed.layers_, held.layers_, atol=1e-12)
 
 
 def test_a_period_with_too_few_rows_is_left_out_and_named(data):

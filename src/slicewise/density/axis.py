@@ -84,22 +84,23 @@ class Axis:
     def support(self) -> tuple[float, float]:
         return self._ordered[0].lower, self._ordered[-1].upper
 
-    def locate(self, values: Floats) -> Ints:
-        """The cell of each value. A value beyond a declared bound is refused."""
+    def locate(self, values: Floats) -> tuple[Ints, Ints]:
+        """The cell of each value, and which values are strays. One beyond a bound is refused."""
         segment, run = self.pieces[self.main], self.runs[self.main]
         assert isinstance(segment, Segment)
         position = segment.position(values, run.start + ON_EDGE)
         # All rows take the main segment's fast path; the few outside it are then corrected.
-        low, high = run.start + 2 * ON_EDGE, run.stop
-        if len(values) == 0 or (position.min() >= low and position.max() < high):
-            cells = position.astype(np.intp)
-        else:
-            outside = np.flatnonzero((position < low) | (position >= high))
+        low, high, outside = run.start + 2 * ON_EDGE, run.stop, np.empty(0, np.intp)
+        if len(values) and (position.min() < low or position.max() >= high):
+            beyond = (position < low) | (position >= high)
+            for value, _ in self.atoms:
+                beyond &= values != value
+            outside = np.flatnonzero(beyond)
             position[outside] = self._locate_anywhere(values[outside])
-            cells = position.astype(np.intp)
         for value, cell in self.atoms:
-            np.putmask(cells, values == value, cell)
-        return cells
+            np.putmask(position, values == value, cell)
+        cells = position.astype(np.intp)
+        return cells, outside[self.is_stray[cells[outside]]]
 
     def stencil(self, values: Floats, *, atoms: bool = True) -> Stencil:
         """How to interpolate between cells at each value. Nothing crosses between pieces."""

@@ -18,7 +18,7 @@ from slicewise.density.wording import grid_remarks
 from slicewise.errors import InputError, LimitError
 from slicewise.summaries.bins import BinCounts, Weights, check_cells, count_bins, pilot
 
-PILOT_ROWS = 100_000
+PILOT_ROWS = 50_000
 WEIGHTINGS = ("auto", "frequency", "sampling")
 PERIOD = "period"
 _FEWER_CELLS = "Use fewer bins, columns or periods."
@@ -86,12 +86,11 @@ def bin_rows(
     taken, weights = pilot(data, PILOT_ROWS, seed)
     if len(taken) == 0:
         raise InputError("All weights are zero, or too few are positive.")
-    each = np.ones(len(taken)) if taken.weights is None else taken.weights
-    tallies = [Tally.of(column, each) for column in taken.x.T]
+    tallies = [Tally.of(column, taken.weights) for column in taken.x.T]
     repeats = _are_repeats(weights, tallies) if weighting == "auto" else weighting == "frequency"
     if not repeats:
         # The grid follows the rows, or one heavy row would pass for a point mass.
-        tallies = [Tally.of(column, np.ones(len(taken))) for column in taken.x.T]
+        tallies = [Tally.of(column) for column in taken.x.T]
     rows = weights.total if repeats else weights.total**2 / weights.squares
     bins = bins_for(rows)
 
@@ -183,8 +182,11 @@ def _are_repeats(weights: Weights, tallies: Sequence[Tally]) -> bool:
 
 
 def _joined(tally: Tally, strays: Floats) -> Tally:
-    new = strays[~np.isin(strays, tally.values)]
-    return Tally.of(np.append(tally.values, new), np.append(tally.counts, np.ones(len(new))))
+    new = Tally.of(strays)
+    at = tally.values.searchsorted(new.values)
+    fresh = tally.values.take(at, mode="clip") != new.values
+    pairs = (tally.values, new.values), (tally.counts, new.counts)
+    return Tally(*(np.insert(old, at[fresh], added[fresh]) for old, added in pairs))
 
 
 def _with_other_values(data: Dataset, column: int, tally: Tally) -> Tally:

@@ -10,7 +10,7 @@ from slicewise.data.names import counted, listing
 from slicewise.density.axis import Axis
 from slicewise.density.surface import Surface
 from slicewise.density.tensors import outer
-from slicewise.density.wording import place, unique_name
+from slicewise.density.wording import place, rough, smoother_name, unique_name
 from slicewise.findings import Exhibit, Findings, format_value
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # With no change at all, the estimated share of noise seldom falls below this.
 MOSTLY_NOISE = 0.5
-_STEADY_TREND = 0.85
+_STEADY_TREND = 0.8
 
 
 def describe_layers(model: "DensityLayers") -> Findings:
@@ -53,8 +53,8 @@ def describe_layers(model: "DensityLayers") -> Findings:
         Exhibit("Layers", layers.drop(columns=["from", "to"]), note),
         Exhibit("Periods", periods, rows=30),
     )
-    bins = " × ".join(map(str, model.bins_))
-    method = f"Simonoff's estimator on {bins} bins, with the {model.smoother} smoother."
+    bins, smoother = " × ".join(map(str, model.bins_)), smoother_name(model.smoother)
+    method = f"Simonoff's estimator on {bins} bins, with the {smoother} smoother."
     notes = (*model.data_notes_.sentences(), *model.remarks_, method)
     title = f"Density of {listing(model.feature_names_)} by {model.period_name_}"
     return Findings(title, headline, tuple(details), tables, notes)
@@ -112,9 +112,9 @@ def _periods_table(model: "DensityLayers") -> pd.DataFrame:
 
 def _medians_sentence(model: "DensityLayers", periods: pd.DataFrame) -> str:
     first, last = (format_value(model.periods_[end]) for end in (0, -1))
+    medians = periods.iloc[[0, -1], 1:].filter(regex="^median ").map(rough)
     changes = [
-        f"{name} went from {format_value(own.iloc[0])} to {format_value(own.iloc[-1])}"
-        for name, own in periods.iloc[:, 1:].items()
-        if str(name).startswith("median ")
+        f"{name} {f'stayed at {old}' if old == new else f'went from {old} to {new}'}"
+        for name, (old, new) in medians.items()
     ]
     return f"Between {first} and {last}, {listing(changes)}. " if changes else ""

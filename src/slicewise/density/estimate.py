@@ -47,7 +47,7 @@ def by_splines(counts: Floats, axes: Sequence[Axis]) -> tuple[Floats, bool]:
         own = counts[block].squeeze()
         rows = own.sum()
         if rows == 0 or own.ndim == 0:
-            shape = np.ones(own.shape)
+            shape: Floats = np.ones(own.shape)
         elif rows < _ROWS_FOR_A_SHAPE:
             shape = outer([_kernel(margin_of(counts, [j])[run]) for j, run in enumerate(block)])
         elif rows < _ROWS_FOR_SPLINES[own.ndim]:

@@ -51,7 +51,7 @@ class Families:
         cls, counts: Floats, slicings: Sequence[Slicing], smoothers: Sequence[str]
     ) -> "Families":
         """Estimate the curves of each period in `counts` (periods × cells…)."""
-        pooled = sum(own / own.sum() for own in counts) / len(counts)
+        pooled = np.mean([own / own.sum() for own in counts], axis=0)
         shares = {key: lines_of(pooled, key, slicings).sum(axis=-1) for key in keys(len(slicings))}
         factors = (estimate_factors(own, slicings, smoothers) for own in counts)
         rows = [np.concatenate([own[key].ravel() for key in shares]) for own in factors]
@@ -60,7 +60,7 @@ class Families:
     def __iter__(self) -> Iterator[Family]:
         for key, tables in self._tables(self.curves).items():
             lines = tables.reshape(len(tables), -1, tables.shape[-1])
-            for line, share in enumerate(self.shares[key].ravel()):
+            for line, share in enumerate(self.shares[key].ravel().tolist()):
                 yield Family(lines[:, line], key[0], share)
 
     def densities(self, curves: Floats) -> Floats:

@@ -23,6 +23,7 @@ from slicewise.errors import InputError, LimitError, check_count, check_not_nega
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
 from slicewise.sparse.robust import DistanceRule
+from slicewise.sparse.rows import checked_scores
 from slicewise.sparse.spread import rule_sample
 from slicewise.summaries.bins import Weights, check_cells
 from slicewise.summaries.moments import Moments
@@ -125,11 +126,7 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
     def inverse_transform(self, X: Any) -> Floats:
         """The curves, at `grid_`, that the components make of the scores `X`."""
         check_is_fitted(self)
-        scores = np.asarray(X, dtype=float)
-        if scores.shape[1:] != (self.n_components_,):
-            raise InputError(
-                f"The scores need {self.n_components_} columns; their shape is {scores.shape}."
-            )
+        scores = checked_scores(X, self.n_components_)
         overlaps = self._functions @ self._basis.gram @ self._functions.T
         return self.mean_ + scores @ np.linalg.solve(overlaps, self.components_)
 

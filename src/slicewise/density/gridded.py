@@ -68,7 +68,7 @@ class GridEstimator(TableEstimator):
 
     def _checked_grid(self, values: Sequence[Any]) -> list[Floats]:
         check_is_fitted(self)
-        grid = [np.atleast_1d(np.asarray(own, dtype=np.float64)) for own in values]
+        grid: list[Floats] = [np.atleast_1d(np.asarray(own, dtype=np.float64)) for own in values]
         if len(grid) != len(self.axes_) or any(
             own.ndim != 1 or not np.isfinite(own).all() for own in grid
         ):

@@ -286,7 +286,7 @@ class DensityLayers(GridEstimator):
         rng = np.random.default_rng(seed_from(self.random_state))
         with single_threaded_blas():
             families = Families.of(counts, slicings, smoothers)
-            weights = np.ones(len(index))
+            weights: Floats = np.ones(len(index))
             if self.robust:
                 weights = decomposition.period_weights(families, bases)
             found = decomposition.signed_layers(families, bases, weights, count, sparsity)

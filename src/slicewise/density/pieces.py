@@ -5,6 +5,7 @@ the logarithm of that map's derivative, which turns a probability per cell into 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Segment:
     heaped: bool = False
 
     def position(self, x: Floats, shift: float = 0.0) -> Floats:
-        start, per_unit = self._line()
+        start, per_unit = self._line
         # This runs on every row, so it works in place.
         z = x - self.warp.centre
         if self.warp.bent:
@@ -63,12 +64,13 @@ class Segment:
         return z
 
     def value(self, position: Floats) -> Floats:
-        start, per_unit = self._line()
+        start, per_unit = self._line
         return self.warp.inverse(start + position / per_unit).clip(self.lower, self.upper)
 
     def log_slope(self, x: Floats) -> Floats:
-        return self.warp.log_slope(x) + np.log(self._line()[1])
+        return self.warp.log_slope(x) + np.log(self._line[1])
 
+    @cached_property
     def _line(self) -> tuple[float, float]:
         start, stop = self.warp(np.array([self.lower, self.upper]))
         return start, self.size / (stop - start)

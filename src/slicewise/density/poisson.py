@@ -79,8 +79,8 @@ class _Newton:
     def run(self, start: Floats | None, tune: bool) -> PoissonFit:
         if start is not None:
             self._start_from(start)
-        freedom = np.full(self.counts.ndim, np.inf)
-        moves = np.zeros(self.counts.ndim)
+        freedom: Floats = np.full(self.counts.ndim, np.inf)
+        moves: Floats = np.zeros(self.counts.ndim)
         for _ in range(_MOST_ROUNDS):
             entries = self.basis.information(self.expected) + self.strengths @ self.basis.penalties
             factor = self._factor(entries)

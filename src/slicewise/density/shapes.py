@@ -23,9 +23,12 @@ class Tally:
     counts: Floats
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats) -> "Tally":
+    def of(cls, values: Floats, weights: Floats | None = None) -> "Tally":
+        if weights is None:
+            distinct, counts = np.unique(values, return_counts=True)
+            return cls(distinct, counts.astype(float))
         distinct, position = np.unique(values, return_inverse=True)
-        return cls(distinct, np.bincount(position, weights))
+        return cls(distinct, np.bincount(position, weights).astype(float))
 
     def __len__(self) -> int:
         return len(self.values)

@@ -73,7 +73,8 @@ class Surface:
         through = (
             np.interp(points, knots, smooth) + (points[:, None] >= atoms) @ shares[len(edges) :]
         )
-        return np.interp(levels, through, points)
+        found = np.interp(levels, through, points)
+        return np.where(np.isin(above := np.nextafter(found, np.inf), atoms), above, found) + 0.0
 
 
 def _interpolation(axis: Axis, values: Floats) -> sparse.csr_array:

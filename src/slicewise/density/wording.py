@@ -70,9 +70,19 @@ def percent(share: float) -> str:
     return "under 1%" if share < 0.005 else "over 99%" if 0.995 < share < 1 else f"{share:.0%}"
 
 
+def rough(value: Any) -> str:
+    """A figure for a sentence: three digits, where a table has four."""
+    is_short = isinstance(value, float) and 1 <= abs(value) < 999
+    return f"{value:.3g}" if is_short else format_value(value)
+
+
+def smoother_name(smoother: str) -> str:
+    return smoother.title() if smoother in ("gaussian", "aitchison-aitken") else smoother
+
+
 def place(names: Sequence[str], location: Sequence[Any]) -> str:
     pairs = zip(names, location, strict=True)
-    return ", ".join(f"{name} = {format_value(value)}" for name, value in pairs)
+    return ", ".join(f"{name} = {rough(value)}" for name, value in pairs)
 
 
 def describe_density(model: "BinnedDensity") -> Findings:
@@ -96,7 +106,7 @@ def describe_density(model: "BinnedDensity") -> Findings:
         "marginal likelihood."
         if model.method_ == "splines"
         else f"Simonoff's estimator on {counted(model.bins_, 'bin')} per column, with the "
-        f"{model.smoother} smoother."
+        f"{smoother_name(model.smoother)} smoother."
     )
     if model.effective_rows_ < 30:
         method += f" With {counted(model.effective_rows_, 'row')} the shape is only a sketch."

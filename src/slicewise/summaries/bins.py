@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slicewise.arrays import Bools, Floats, Ints
-from slicewise.data.dataset import Block, Dataset
+from slicewise.data.dataset import Block, Dataset, RowTest
 from slicewise.errors import LimitError
 from slicewise.summaries.sampling import uniform_hash
 
@@ -25,12 +26,8 @@ class Binning(Protocol):
     def size(self) -> int:
         """The number of cells."""
 
-    @property
-    def is_stray(self) -> Bools:
-        """For each cell, whether it lies where no rows were expected."""
-
-    def locate(self, values: Floats) -> Ints:
-        """The cell of each value, as a new array."""
+    def locate(self, values: Floats) -> tuple[Ints, Ints]:
+        """The cell of each value, as a new array; and the positions of those in stray cells."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +41,17 @@ class Weights:
     whole: bool
 
     @classmethod
+    def equal(cls, rows: int) -> "Weights":
+        return cls(rows, rows, rows, 1.0, True)
+
+    @classmethod
     def of(cls, block: Block) -> "Weights":
         if block.weights is None:
-            return cls(len(block), len(block), len(block), 1.0, True)
+            return cls.equal(len(block))
         weights = block.weights[block.weights > 0]
         whole = bool((weights == np.rint(weights)).all())
         least = weights.min(initial=np.inf)
-        return cls(len(weights), weights.sum(), weights @ weights, least, whole)
+        return cls(len(weights), weights.sum(), float(weights @ weights), least, whole)
 
     def merge(self, other: "Weights") -> "Weights":
         return Weights(
@@ -66,8 +67,8 @@ class Weights:
 class BinCounts:
     """Per group: the total weight in each cell (G × cells…), and the sum of squared weights."""
 
-    counts: Floats
-    squares: Floats
+    counts: NDArray[Any]  # Whole numbers unless the rows have weights.
+    squares: NDArray[Any]
 
     @classmethod
     def of(cls, cells: Ints, shape: tuple[int, ...], weights: Floats | None) -> "BinCounts":
@@ -103,9 +104,13 @@ def pilot(data: Dataset, size: int, seed: int) -> tuple[Block, Weights]:
     Which row is taken depends on row numbers alone. Only those taken are hashed, and a sorted
     file is covered evenly. Rows of weight 0 are left out.
     """
-    blocks, weights = data.summarise(partial(_pilot, -(-data.n_rows // size), seed))
-    taken = Block.join(blocks)
-    return (taken if taken.weights is None else taken.take(taken.weights > 0)), weights
+    stride = -(-data.n_rows // size)
+    is_taken = partial(_is_taken, stride, seed)
+    if data.layout.weights is None:
+        blocks = data.summarise(lambda block: [block], only=is_taken if stride > 1 else None)
+        return Block.join(blocks), Weights.equal(data.n_rows)
+    blocks, weights = data.summarise(partial(_weighted_pilot, is_taken))
+    return Block.join(blocks), weights
 
 
 def count_bins(
@@ -121,23 +126,30 @@ def count_bins(
     return counts, [np.concatenate([np.empty(0), *pieces]) for pieces in strays]
 
 
-def _pilot(stride: int, seed: int, block: Block) -> tuple[list[Block], Weights]:
-    if stride == 1 or len(block) == 0:
-        return [block], Weights.of(block)
-    runs = np.arange(block.rows[0] // stride, block.rows[-1] // stride + 1)
-    wanted = runs * stride + (uniform_hash(runs, seed) * stride).astype(np.intp)
-    at = block.rows.searchsorted(wanted).clip(max=len(block) - 1)
-    return [block.take(at[block.rows[at] == wanted])], Weights.of(block)
+def _is_taken(stride: int, seed: int, rows: Ints) -> Bools:
+    taken = np.full(len(rows), stride == 1)
+    if stride > 1 and len(rows):
+        runs = np.arange(rows[0] // stride, rows[-1] // stride + 1)
+        wanted = runs * stride + (uniform_hash(runs, seed) * stride).astype(np.intp)
+        at = rows.searchsorted(wanted).clip(max=len(rows) - 1)
+        taken[at[rows[at] == wanted]] = True
+    return taken
+
+
+def _weighted_pilot(is_taken: RowTest, block: Block) -> tuple[list[Block], Weights]:
+    assert block.weights is not None
+    at = np.flatnonzero(is_taken(block.rows))
+    return [block.take(at[block.weights[at] > 0])], Weights.of(block)
 
 
 def _count(
     axes: tuple[Binning, ...], shape: tuple[int, ...], group: str | None, share: float, block: Block
 ) -> tuple[BinCounts, tuple[list[Floats], ...]]:
-    cells = block.labels[group].astype(np.intp) if group else None
+    cells: Ints | None = block.labels[group].astype(np.intp) if group else None
     strays = []
     for column, axis in enumerate(axes):
-        own = axis.locate(block.x[:, column])
-        strays.append(_strays(block, column, own, axis.is_stray, share))
+        own, at = axis.locate(block.x[:, column])
+        strays.append(_strays(block, column, at, share))
         if cells is not None:
             cells *= axis.size
             own += cells
@@ -146,10 +158,9 @@ def _count(
     return BinCounts.of(cells, shape, block.weights), tuple(strays)
 
 
-def _strays(block: Block, column: int, cells: Ints, is_stray: Bools, share: float) -> list[Floats]:
-    if len(cells) == 0 or not is_stray[cells.min() : cells.max() + 1].any():
+def _strays(block: Block, column: int, at: Ints, share: float) -> list[Floats]:
+    if len(at) == 0:
         return []
-    at = np.flatnonzero(is_stray[cells])
     if block.weights is not None:
         at = at[block.weights[at] > 0]
     return [block.x[at[uniform_hash(block.rows[at], 0) < share], column]]

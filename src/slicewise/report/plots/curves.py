@@ -5,6 +5,7 @@ from functools import partial
 from matplotlib.axes import Axes
 
 from slicewise.density import FunctionalPCA
+from slicewise.density.wording import percent
 from slicewise.report.plots import Chart
 from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing
 
@@ -21,16 +22,16 @@ def plot_mean(model: FunctionalPCA, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_weight_functions(model: FunctionalPCA, ax: Axes | None = None, label: str = "") -> Axes:
-    """The weight functions, each with its share of the variance; `label` names the grid."""
+def plot_weight_functions(model: FunctionalPCA, ax: Axes | None = None) -> Axes:
+    """The weight functions, each with its share of the variance."""
     shares = model.explained_variance_ratio_[: len(SERIES)]
     with drawing(ax) as ax:
         ax.axhline(0, color=MUTED, linewidth=0.8)
         for j, share in enumerate(shares):
-            style = {"color": SERIES[j], "linewidth": 2, "label": f"{j + 1} ({share:.0%})"}
+            style = {"color": SERIES[j], "linewidth": 2, "label": f"{j + 1} ({percent(share)})"}
             ax.plot(model.grid_, model.components_[j], **style)  # type: ignore[arg-type]
         ax.legend(title="component")
-        ax.set(xlabel=label, ylabel="weight")
+        ax.set(ylabel="weight")
     return ax
 
 

@@ -12,13 +12,13 @@ from matplotlib.colors import LinearSegmentedColormap
 from slicewise.arrays import Floats
 from slicewise.density import BinnedDensity, DensityLayers, FunctionalPCA, SmoothedCounts
 from slicewise.density.tensors import margin_of
-from slicewise.findings import format_value
+from slicewise.density.wording import rough
 from slicewise.report.plots import Chart
 from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, drawing
 
 SHARES = (0.95, 0.8, 0.6, 0.4, 0.2)
 BLUES = LinearSegmentedColormap.from_list("density", ["white", "#9cc0e6", MAIN, "#14365c"])
-_MOST_DOTS, _MOST_MODES, _MOST_PAIRS, _MOST_TICKS = 3_000, 6, 3, 12
+_MOST_DOTS, _MOST_MODES, _MOST_PAIRS, _MOST_TICKS = 1_000, 6, 3, 12
 _POINTS = 200
 
 
@@ -37,9 +37,9 @@ def plot_contours(
             filled = np.nonzero(counts * np.outer(*(~axis.is_stray for axis in pair.axes_)))
             dots = [cells[at].mean(axis=1) for cells, at in zip(pair.cells_, filled, strict=True)]
             size = 9 if model.n_rows_ < 500 else 4
-            ax.scatter(*dots, s=size, color=INK, alpha=0.45, linewidths=0)
+            ax.scatter(dots[0], dots[1], s=size, color=INK, alpha=0.45, linewidths=0)
         modes = pair.modes_.to_numpy()[:_MOST_MODES]
-        ax.scatter(*modes[:, :2].T, s=70, marker="X", color=ACCENT, edgecolors="white", zorder=3)
+        ax.scatter(modes[:, 0], modes[:, 1], 70, ACCENT, marker="X", edgecolors="white", zorder=3)
         names = pair.feature_names_
         ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]], xlabel=names[0], ylabel=names[1])
     return ax
@@ -73,7 +73,7 @@ def plot_conditionals(
     with drawing(ax) as ax:
         for value, colour in zip(values, (MAIN, "#e09f3e", ACCENT), strict=False):
             heights = pair.conditional({1: value}).evaluate(x)
-            ax.plot(x, heights, color=colour, linewidth=2, label=format_value(value))
+            ax.plot(x, heights, color=colour, linewidth=2, label=rough(value))
         ax.legend(title=other)
         ax.set(xlim=x[[0, -1]], ylim=(0, None), xlabel=name, ylabel="density")
     return ax

@@ -13,9 +13,10 @@ from matplotlib.lines import Line2D
 from slicewise.arrays import Floats
 from slicewise.density import DensityLayers
 from slicewise.density.surface import Surface
+from slicewise.density.tensors import margin_of
+from slicewise.density.wording import rough
 from slicewise.findings import format_value
 from slicewise.report.plots import Chart
-from slicewise.report.plots.curves import plot_weight_functions
 from slicewise.report.plots.density import BLUES, label_categories, region_levels, window
 from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing
 
@@ -102,7 +103,7 @@ def charts(model: DensityLayers) -> list[Chart]:
     signed = [
         Chart(
             f"Layer {j}",
-            "As the score rises, probability leaves the blue areas and arrives in the red. The "
+            "As the score rises, probability leaves the blue areas and arrives in the red. Any "
             "grey lines show the base density.",
             partial(plot_layer, model, j, None),
         )
@@ -112,38 +113,45 @@ def charts(model: DensityLayers) -> list[Chart]:
         Chart(f"Density of {name}", "One curve per period.", partial(plot_curves, model, j, None))
         for j, name in enumerate(names)
     ]
-    squared = [
-        Chart(
-            f"Squared layer {j}",
-            f"Where the density varies between periods, by the squared weight functions of "
-            f"component {j}. It is a map of variation, and no part of any period's density.",
-            partial(plot_squared_layer, model, j),
-        )
-        for j in shown
-    ]
+    squared = Chart(
+        "Squared layer 1",
+        "Where the density varies between periods, by the squared weight functions of the first "
+        "component. It is a map of variation, and no part of any period's density.",
+        partial(plot_squared_layer, model, 1),
+    )
+    if any(model.categories_):
+        return [*signed, scores, squared]
     if len(names) == 1:
-        return [*marginals, scores, *signed, *squared]
-    return [periods, scores, *signed, *marginals, *_curve_charts(model), *squared]
-
-
-def _curve_charts(model: DensityLayers) -> list[Chart]:
-    names, labels = model.feature_names_, model.categories_[0]
+        return [*marginals, scores, *signed, squared]
     middle = model.density().surface_.quantiles(0, [0.5])[0]
-    middle = round(middle) if labels else middle
     conditional = Chart(
-        f"{names[1]}, given {names[0]} = {format_value(labels[middle] if labels else middle)}",
+        f"{names[1]}, given {names[0]} = {rough(middle)}",
         f"The conditional density at the median of {names[0]}, one curve per period.",
         partial(plot_curves, model, 1, {0: middle}),
     )
-    weights = Chart(
-        f"Weight functions of {names[0]}",
-        f"The principal components of the marginal densities of {names[0]}.",
-        lambda ax: plot_weight_functions(model.components(0), ax, names[0]),
-    )
-    return [conditional] if labels else [conditional, weights]
+    return [periods, scores, *signed, *marginals, conditional, squared]
+
+
+def _plot_cells(model: DensityLayers, table: Floats, ax: Axes | None, *, signed: bool) -> Axes:
+    """A layer of tables whose categories have no scale, between which nothing is interpolated."""
+    keep = range(min(table.ndim, 2))
+    shares = margin_of(table, keep)
+    reach, centres = np.abs(shares).max(), [model.cells_[j].mean(axis=1) for j in keep]
+    with drawing(ax) as ax:
+        if len(keep) == 1:
+            ax.bar(centres[0], shares, color=np.where(signed & (shares > 0), ACCENT, MAIN))
+            ax.set(ylabel="probability")
+        else:
+            colours, least = (_SIGNED, -reach) if signed else (BLUES, 0)
+            mesh = ax.pcolormesh(*centres, shares.T, cmap=colours, vmin=least, vmax=reach)
+            ax.figure.colorbar(mesh, ax=ax, label="probability", aspect=25)
+        _name_columns(model, ax, *keep)
+    return ax
 
 
 def _plot_table(model: DensityLayers, table: Floats, ax: Axes | None, *, signed: bool) -> Axes:
+    if any(model.categories_):
+        return _plot_cells(model, table, ax, signed=signed)
     grid = _windows(model)
     keep = list(range(len(grid)))
     heights, base = (
@@ -152,8 +160,9 @@ def _plot_table(model: DensityLayers, table: Floats, ax: Axes | None, *, signed:
     reach = np.abs(heights).max() or 1.0
     with drawing(ax) as ax:
         if len(grid) == 1:
-            ax.fill_between(*grid, heights.clip(min=0), color=ACCENT if signed else MAIN, alpha=0.7)
-            ax.fill_between(*grid, heights.clip(max=0), color=MAIN, alpha=0.7)
+            gain = ACCENT if signed else MAIN
+            ax.fill_between(grid[0], heights.clip(min=0), color=gain, alpha=0.7)
+            ax.fill_between(grid[0], heights.clip(max=0), color=MAIN, alpha=0.7)
             ax.plot(*grid, base, color=MUTED, linewidth=1.2)
             ax.set(ylabel="density")
         else:
@@ -167,8 +176,10 @@ def _plot_table(model: DensityLayers, table: Floats, ax: Axes | None, *, signed:
 
 
 def _windows(model: DensityLayers) -> list[Floats]:
+    """The values to draw, with a margin in which outlines at the grid's edge can close."""
     base = model.density()
-    return [window(base, j) for j in range(min(len(model.axes_), 2))]
+    inner = [window(base, j) for j in range(min(len(model.axes_), 2))]
+    return [np.r_[v[0] - 0.015 * np.ptp(v), v, v[-1] + 0.015 * np.ptp(v)] for v in inner]
 
 
 def _spaced(model: DensityLayers, most: int) -> list[int]:
