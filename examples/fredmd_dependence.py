@@ -1,4 +1,4 @@
-"""Are the US labour market and prices related, and which groups of series lead which?
+"""Which groups of US monthly series are related, through how many factors, and at what lags?
 
     python examples/fredmd_dependence.py fredmd.csv [report.html]
 
@@ -18,15 +18,20 @@ path = Path(sys.argv[1])
 months = slicewise.read(path).set_index("date")
 catalogue = slicewise.read(path.with_name("fredmd_groups.csv"))
 groups = {name: months[rows["series"].tolist()] for name, rows in catalogue.groupby("group")}
-labour, prices = groups["Labor Market"], groups["Prices"]
+output, labour = groups["Output and Income"], groups["Labor Market"]
 
-model = slicewise.CanonicalCorrelation().fit(labour, prices)
+model = slicewise.CanonicalCorrelation().fit(output, labour)
 print(model.summary())
 if len(sys.argv) > 2:
     slicewise.write_report(model, sys.argv[2])
 
+print("\nEach other group against the labour market\n")
+for name, block in groups.items():
+    if block is not labour:
+        print(f"  {name}: {slicewise.CanonicalCorrelation().fit(block, labour).summary().headline}")
+
 print("\nOutput against the labour market, up to six months apart\n")
-print(slicewise.scan_lags(groups["Output and Income"], labour, range(-6, 7)).summary())
+print(slicewise.scan_lags(output, labour, range(-6, 7)).summary())
 
 # Years apart, any link is false. Only a test that knows of time can tell.
 print("\nThe labour market against housing 10 to 29 years later: findings at the 5% level")

@@ -212,7 +212,8 @@ def studies():
     exact, counted = {"level": LEVEL}, {"level": LEVEL, "any pair": AT_MOST, "verdict": AT_MOST}
     for shape in SHAPES:
         for kind in MAIN:
-            yield Study(f"default: {kind} {shape}", partial(level, kind, shape), 600, exact)
+            runs = 1500 if shape == SMALL or (shape, kind) == (MIDDLE, "gaussian") else 500
+            yield Study(f"default: {kind} {shape}", partial(level, kind, shape), runs, exact)
             yield Study(f"power: {kind} {shape}", partial(beside, kind, shape), 50)
     for shape in (SMALL, MIDDLE, WIDE):
         for kind in ("skewed", *list(SERIES)[2:]):

@@ -47,6 +47,21 @@ def test_where_sorting_and_time_look_alike_the_user_is_asked(rng):
         independence_test(3 * y[:, None] + rng.normal(size=(200, 2)), y)
 
 
+def test_scattered_dates_do_not_reorder_rows(blocks, framed, rng):
+    x, y = (side.cumsum(axis=0) for side in blocks(correlations=()))
+    born = pd.Timestamp("1950") + pd.to_timedelta(rng.choice(20_000, 200, replace=False), "D")
+    assert independence_test(framed(x, y, born=born), "b*").pvalue == independence_test(x, y).pvalue
+
+
+def test_a_tiny_table_is_not_taken_for_a_series(blocks):
+    assert independence_test(*blocks(5, 1, 1, ())).row_kind == "independent"
+
+
+def test_districts_listed_by_region_are_no_panel(shared):
+    path = shared / "data/tidy/powiats_2022.csv"
+    assert independence_test(path, "flat_price_m2").pvalue < 0.01
+
+
 def test_a_faint_trend_in_a_long_table_is_seen(blocks):
     x, y = (side + np.linspace(0, 0.2, 20_000)[:, None] for side in blocks(20_000, 2, 2, ()))
     assert independence_test(x, y).row_kind == "series"
@@ -90,11 +105,11 @@ def test_clusters_keep_the_link_between_units(panel):
 
 
 def test_panels_without_a_valid_test_are_refused_with_the_reason(panel):
-    with pytest.raises(InputError, match="stacked panel of 3 units"):
+    with pytest.raises(InputError, match="stacked in 3 units"):
         independence_test(panel[:36], "b*")
     with pytest.raises(InputError, match="not one series"):
         independence_test(panel, "b*", rows="series")
     with pytest.raises(InputError, match="Several rows share one year"):
-        independence_test(choose(panel.drop(columns="firm"), "a*"), "b*")
+        independence_test(choose(panel.drop(columns="firm").sort_values("year"), "a*"), "b*")
     with pytest.raises(InputError, match="own past"):
         independence_test(panel, lag=1)

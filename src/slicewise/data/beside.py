@@ -34,7 +34,11 @@ def beside(left: Table, right: Table, names: Mapping[str, str], role: str) -> Ta
         right.check_gathering(len(names))
         pieces = right.summarise(lambda part: [_renamed(names, part, list(names))])
         joint = left.widened(join(pieces))
-    return replace(joint, named=left.named or right.named, notes=(*left.notes, *right.notes))
+    return replace(
+        joint,
+        named=left.named or right.named,
+        notes=tuple(dict.fromkeys((*left.notes, *right.notes))),
+    )
 
 
 def as_matrix_input(values: Any) -> Any:

@@ -93,7 +93,8 @@ def read_blocks(
         picked = {name for side in joint.sides if side.picked for name in side.columns}
         free = [name for name in joint.table.kinds if name not in picked]
         width = sum(len(side.columns) for side in joint.sides)
-        timeline = find_timeline(joint.table, free, X, width, time, groups)
+        indexed = X if isinstance(X, pd.DataFrame | pd.Series) or Y is None else Y
+        timeline = find_timeline(joint.table, free, indexed, width, time, groups)
     clock = _clock_columns(timeline, joint)
     sides = [replace(s, columns=[c for c in s.columns if c not in clock]) for s in joint.sides]
     data = _prepared(joint.table, *sides)

@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from slicewise.arrays import Floats, Ints
 from slicewise.data.loop import single_threaded_blas
 from slicewise.dependence.laws import MarchenkoPastur
+from slicewise.errors import InputError
 
 # A direction with a smaller share of the variance is a combination of the others.
 RANK_TOLERANCE = 1e-10
@@ -95,6 +96,8 @@ class Factors:
 
 def lengths_of(squares: Floats, mean: Floats, n_rows: int) -> Floats:
     """Column lengths from sums of squares. Variation in the last two bits counts as none."""
+    if not np.isfinite(squares).all():
+        raise InputError("A column holds numbers too large to square. Use larger units.")
     is_constant = squares <= n_rows * (4 * np.finfo(float).eps * mean) ** 2
     return np.sqrt(np.where(is_constant, np.inf, squares))
 

@@ -20,6 +20,7 @@ from slicewise.dependence.serial import effective_columns, lagged_products
 from slicewise.summaries.moments import group_sums
 
 LONGEST_SEASON, MOST_WAVES = 400, 6
+_CALENDAR_SEASONS = (28, 30, 48, 52, 96, 168, 365)
 # What is left of a column below this share of its spread is rounding error.
 _VANISHED = 1e-9
 
@@ -151,7 +152,7 @@ def _less_seasonal_means(block: Floats, phases: Ints) -> Floats:
 def _common_season(blocks: list[Floats], times: Ints) -> int:
     (_, weaker), (_, stronger) = sorted(_season(block, times) for block in blocks)
     both = lcm(weaker, stronger)
-    return both if both <= min(len(times) // 4, LONGEST_SEASON) else stronger
+    return both if both <= min(len(times) // 10, LONGEST_SEASON) else stronger
 
 
 def _season(block: Floats, times: Ints) -> tuple[float, int]:
@@ -159,10 +160,13 @@ def _season(block: Floats, times: Ints) -> tuple[float, int]:
     recent = max(int((times > times[-1] - 20 * LONGEST_SEASON).sum()), 4)
     block = burg_residuals(block[-recent:], 1)
     times = times[-len(block) :]
-    block = _standardised(block, times)
+    # Two outliers are always some period apart.
+    block = _standardised(np.clip(_standardised(block, times), -3, 3), times)
     block = block[:, block.any(axis=0)]
     n, width = block.shape
     periods = np.arange(2, min(n // 4, LONGEST_SEASON) + 1)
+    # A long season costs many dimensions, so it needs many cycles or the calendar's word.
+    periods = periods[(periods <= max(26, n // 20)) | np.isin(periods, _CALENDAR_SEASONS)]
     if not len(periods) or not width:
         return 0.0, 1
     spaced = np.zeros((times[-1] - times[0] + 1, width))

@@ -51,7 +51,9 @@ def sorting_column(data: Dataset, stretch: Block) -> str | None:
 def stacked_units(data: Dataset, block: Block) -> Timeline | None:
     """The units of a panel without dates, if the columns jump wherever a new one would start."""
     n = data.table.n_rows
-    steps = unit_columns(np.diff(block.x, axis=0))
+    # A category's own dummies jump where it changes, which says nothing.
+    is_number = [t.levels is None for t in data.layout.encoding.terms for _ in t.feature_names]
+    steps = unit_columns(np.diff(block.x[:, is_number], axis=0))
     energies = np.sort(np.einsum("ij,ij->i", steps, steps))
     found = []
     for units, source in _possible_units(data, n):

@@ -42,7 +42,7 @@ def shows_order(rows: Rows, level: float | None = None) -> bool:
             runs /= factors.lengths
             pvalues.append(_in_one(_slow_shares(runs), n))
             pvalues.append(_in_all(_slow_shares(runs @ factors.whitener), n, factors.rank))
-    return min(pvalues, default=1) * len(pvalues) < (level or min(0.1, 4 / n))
+    return bool(pvalues) and min(pvalues) * len(pvalues) < (level or min(0.1, 4 / n))
 
 
 def is_flat(block: Floats, level: float) -> bool:

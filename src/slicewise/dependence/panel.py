@@ -45,7 +45,7 @@ def strata(units: Ints, name: str, alpha: float) -> list[Ints]:
     orders = sum(gammaln(len(rows) + 1) for rows in found)
     if orders < np.log(5 / alpha) or 2 * sum(rows.size for rows in found) < len(units):
         raise InputError(
-            f"The rows are a stacked panel of {len(lengths):,} units ({name}), not one series. Its "
+            f"The rows are stacked in {len(lengths):,} units ({name}), not one series. A panel's "
             "test swaps units that have equally many rows, and too few do. Keep one unit or one "
             f"period with where= (--where) or, if all rows are independent, say {SAY_INDEPENDENT}."
         )

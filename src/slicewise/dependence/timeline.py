@@ -43,6 +43,11 @@ class Timeline:
         """Whether this is plainly a series or a panel, and not a cross-section with a date."""
         return self.units is not None or (self.is_regular and not self.repeats)
 
+    @property
+    def is_in_order(self) -> bool:
+        steps = np.diff(self.periods[self.periods >= 0])
+        return bool((steps >= 0).all() or (steps <= 0).all())
+
     @cached_property
     def repeats(self) -> bool:
         """Whether two rows have the same period and unit."""
@@ -108,7 +113,7 @@ def stacked(units: Ints, unit: str, columns: tuple[str, ...] = ()) -> Timeline:
 
 
 def _index_levels(X: Any) -> dict[str, Column]:
-    if not isinstance(X, pd.DataFrame):
+    if not isinstance(X, pd.DataFrame | pd.Series):
         return {}
     levels = [X.index.get_level_values(at) for at in range(X.index.nlevels)]
     return {

@@ -69,6 +69,8 @@ def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
         if key := sorting_column(data, blocks.rows.outline.stretch):
             return Arrangement("independent", f"since sorting by {key} explains their order")
         reason = "since they have no dates but neighbours are alike"
+        # Scattered dates, such as birthdays, are not what ordered these rows.
+        timeline = timeline if timeline and timeline.is_in_order else None
     elif rows == "auto":
         reason = "since a lag was given"
     why = "A lag was given." if lagged else "The order of the rows matters."
