@@ -1,5 +1,6 @@
 """Seeded folds and samples that depend on a row's number alone, never on the blocks."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,9 +39,12 @@ def hashed_folds(keys: Ints, n_folds: int, seed: int) -> Ints:
 def sample(data: Dataset, size: int, seed: int) -> Block:
     """All rows if there are at most `size`; otherwise about that many, in their order."""
     if data.n_rows <= size:
-        return data.collect()
-    is_drawn = partial(_is_drawn, size / data.n_rows, seed)
-    return Block.join(data.summarise(lambda block: _Drawn([block]), only=is_drawn))
+        rows = data.collect()
+    else:
+        is_drawn = partial(_is_drawn, size / data.n_rows, seed)
+        rows = Block.join(data.summarise(lambda block: _Drawn([block]), only=is_drawn))
+    # The memory order follows the blocks, and would change the rounding that a search magnifies.
+    return replace(rows, x=np.ascontiguousarray(rows.x)) if isinstance(rows.x, np.ndarray) else rows
 
 
 class _Drawn(list[Block]):
