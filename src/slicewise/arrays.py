@@ -1,4 +1,4 @@
-"""Names for the array types in signatures, and a product that threads can share."""
+"""Names for the array types in signatures, and two helpers for sums over blocks."""
 
 from typing import Any
 
@@ -18,3 +18,12 @@ def product(left: Any, right: Any) -> Floats:
     """
     in_one_piece = all(isinstance(side, np.ndarray) and side.flags.forc for side in (left, right))
     return np.dot(left, right) if in_one_piece else left @ right
+
+
+def leading_bits(values: Any, bits: int) -> Any:
+    """`values` without their last bits, which depend on the order in which blocks were added up.
+
+    A search that starts from them would magnify the difference.
+    """
+    fractions, exponents = np.frexp(values)
+    return np.ldexp(np.rint(np.ldexp(fractions, bits)), exponents - bits)

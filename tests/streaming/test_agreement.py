@@ -44,8 +44,11 @@ METHODS = {
     "PHD": lambda data: sw.PHD().fit(pick(data, "sector"), "y"),
     "PartialSIR": lambda data: sw.PartialSIR().fit(pick(data), "y", within="sector"),
     "predictor_test": lambda data: sw.predictor_test(pick(data), "y"),
-    "IndexRegressor": lambda data: sw.IndexRegressor(max_rows=500).fit(pick(data), "y"),
+    "IndexRegressor": lambda data: sw.IndexRegressor("auto", 1, max_rows=300).fit(pick(data), "y"),
     "IndexRegressor, sir": lambda data: sw.IndexRegressor("sir", max_rows=500).fit(pick(data), "y"),
+    "IndexRegressor, refined": lambda data: sw.IndexRegressor(
+        "sir", 1, refine=True, max_rows=500, weight_kind="sampling"
+    ).fit(pick(data), "y", "weight"),
     "SparseSIR": lambda data: sw.SparseSIR().fit(pick(data), "y"),
     "SparseRegression": lambda data: sw.SparseRegression().fit(pick(data, "sector"), "y", "weight"),
     "SparseRegression, groups": lambda data: sw.SparseRegression().fit(
