@@ -87,7 +87,15 @@ def test_one_row_that_is_extreme_in_both_blocks_is_worth_no_more_than_one_chance
 
 def test_a_long_table_of_rare_events_is_permuted(rng):
     x, y = (rng.random((3000, 6)) < 0.003 for _ in "xy")
+    x[0] = y[0] = True
     assert CanonicalCorrelation(rows="independent").fit(x, y).tested_.source == "row permutations"
+
+
+def test_plain_pairs_in_a_long_heavy_tailed_table_need_no_permutations(blocks):
+    x, y = blocks(20_000, 5, 3, (0.8, 0.7, 0.6))
+    x[5, 4], y[9, 2] = 150, 150
+    model = CanonicalCorrelation(rows="independent").fit(x, y)
+    assert (model.n_significant_, model.tested_.source) == (3, "the Tracy–Widom law")
 
 
 def test_a_varying_total_links_counts_but_not_their_compositions(rng):

@@ -11,7 +11,7 @@ import pandas as pd
 from slicewise.arrays import Floats
 from slicewise.data.streaming.combining import side_by_side, with_columns
 from slicewise.data.streaming.partitions import StreamedTable
-from slicewise.data.table import Column, MatrixPart, Part, Table, join, spans
+from slicewise.data.table import Column, ColumnsPart, MatrixPart, Part, Table, join, spans
 from slicewise.errors import InputError
 
 
@@ -30,6 +30,8 @@ def beside(left: Table, right: Table, names: Mapping[str, str], role: str) -> Ta
         every = {**left.kinds, **kinds}
         parts = [_TwoMatrices(left, right, names, *span) for span in spans(left.n_rows, len(every))]
         joint = replace(left, kinds=every, parts=parts)
+    elif right.in_memory and isinstance(first := right.parts[0], ColumnsPart):
+        joint = left.widened({new: first.columns[old] for new, old in names.items()})
     else:
         right.check_gathering(len(names))
         pieces = right.summarise(lambda part: [_renamed(names, part, list(names))])

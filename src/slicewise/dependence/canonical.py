@@ -255,10 +255,11 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
     def _scores(self, side: int, data: Any) -> Floats:
         mean = (self.x_mean_, self.y_mean_)[side]
         weights = (self.x_weights_, self.y_weights_)[side].to_numpy()
+        centre = mean @ weights
         residuals = self._compositions[side].residuals if self._compositions else np.asarray
         data = as_matrix_input(data) if hasattr(data, "to_frame") else as_cells(data)
         encoding, model = self._encodings[side], type(self).__name__
-        return apply_to_rows(lambda x: (residuals(x) - mean) @ weights, data, encoding, model=model)
+        return apply_to_rows(lambda x: residuals(x) @ weights - centre, data, encoding, model=model)
 
     @property
     def _n_features_out(self) -> int:

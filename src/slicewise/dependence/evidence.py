@@ -20,13 +20,15 @@ from slicewise.dependence.rearranging import (
     squared_values,
     successions,
 )
-from slicewise.dependence.rows import HeldRows, Rows, Untestable
+from slicewise.dependence.rows import LONG_TABLE, HeldRows, Rows, Untestable
 from slicewise.dependence.shifts import shifted_traces
 
 TRACES = ("mean_square", "ridge")
 STATISTICS = (*TRACES, "likelihood_ratio", "largest_root")
 # The fewest rows for three moments to give a tail, and for the Gaussian formulas to serve unasked.
 _MOMENT_ROWS, _FORMULA_ROWS = 20, 500
+_TOLERABLE_INFLATION = 0.25
+_MOMENTS = "the statistic's moments"
 
 
 @dataclass(frozen=True)
@@ -94,30 +96,29 @@ class IndependentRows(Evidence):
 
     def test(self, name: str, level: float) -> PValue:
         found = self.found
-        trace = float(np.sum(found.values**2))
-        if self._is_gaussian_enough:
-            if name == "largest_root":
-                return self._root_test(0)
-            moments = formulas.trace_moments(found)
-            pvalue = moments.pvalue(trace)
-            if name == "likelihood_ratio":
-                shape = (*found.ranks, found.dimensions)
-                pvalue = formulas.likelihood_ratio_pvalue(self.statistic(name), *shape)
-            return self._floored(pvalue, "the statistic's moments", trace - moments.mean)
-        if name in TRACES and found.n_rows >= _MOMENT_ROWS and self._extremes:
+        if name == "largest_root":
+            return self._root_test(0, level) or super().test(name, level)
+        trace, gaussian = float(np.sum(found.values**2)), formulas.trace_moments(found)
+        if name == "likelihood_ratio":
+            if not self._is_gaussian_enough:
+                return super().test(name, level)
+            shape = (*found.ranks, found.dimensions)
+            pvalue = formulas.likelihood_ratio_pvalue(self.statistic(name), *shape)
+            return self._floored(pvalue, _MOMENTS, trace - gaussian.mean)
+        if not self._is_gaussian_enough and found.n_rows >= _MOMENT_ROWS and self._extremes:
             moments = self._extremes.moments
             # Three moments miss the far tail where a few rows that meet would make the result.
             if moments.variance > 0 and (moments.inflation < 0.5 or moments.skewness < 1):
                 return PValue(moments.pvalue(trace), "the moments over all row permutations")
-        return super().test(name, level)
+        by_formula = self._by_formula(gaussian.pvalue, trace, gaussian.mean, _MOMENTS, level)
+        return by_formula or super().test(name, level)
 
     def test_pairs(self, level: float) -> list[PValue]:
-        if not self._is_gaussian_enough:
-            return super().test_pairs(level)
-        tests = [self._root_test(0)]
-        while tests[-1].value <= level and len(tests) < len(self.found.values):
-            test = self._root_test(len(tests))
-            tests.append(test if test.value > tests[-1].value else tests[-1])
+        tests: list[PValue] = []
+        while len(tests) < len(self.found.values) and not (tests and tests[-1].value > level):
+            if (test := self._root_test(len(tests), level)) is None:
+                return super().test_pairs(level)
+            tests.append(max([test, *tests[-1:]], key=lambda each: each.value))
         return tests
 
     @cached_property
@@ -141,11 +142,32 @@ class IndependentRows(Evidence):
         orders = partial(permutations, len(x), self.seed)
         return _draws(found, x[order], y[order], orders, source)
 
-    def _root_test(self, pair: int) -> PValue:
-        (p, q), m, value = self.found.ranks, self.found.dimensions, self.found.values[pair]
-        pvalue = formulas.largest_root_pvalue(value, p - pair, q - pair, m - pair)
+    def _root_test(self, pair: int, level: float) -> PValue | None:
+        found = self.found
+        (p, q), m = found.ranks, found.dimensions
+
+        def tail(square: float) -> float:
+            return formulas.largest_root_pvalue(square**0.5, p - pair, q - pair, m - pair)
+
         law = "the F distribution" if p == 1 else "the Tracy–Widom law"
-        return self._floored(pvalue, law, value**2 - self.found.null_law.edges[1] ** 2)
+        square, edge = found.values[pair] ** 2, found.null_law.edges[1] ** 2
+        return self._by_formula(tail, square, edge, law, level)
+
+    def _by_formula(
+        self, tail: Callable[[float], float], value: float, usual: float, source: str, level: float
+    ) -> PValue | None:
+        """The Gaussian `tail` of a `value`, or None if it takes permutations to judge that."""
+        if self._is_gaussian_enough:
+            return self._floored(tail(value), source, value - usual)
+        if self.found.n_rows < LONG_TABLE or not self._has_formulas or not self._extremes:
+            return None
+        if self._extremes.inflation_by_slight_meetings > _TOLERABLE_INFLATION:
+            return None
+        # Extreme rows only thicken the tail, so a plain result either way needs no draws.
+        if (pvalue := tail(value)) > 2 * level:
+            return PValue(pvalue, source)
+        bound = tail((value + usual) / 2) + self._extremes.chance_of(value - usual)
+        return PValue(bound, source, bound) if value > usual and bound <= level / 5 else None
 
     def _floored(self, pvalue: float, source: str, excess: float) -> PValue:
         floor = self._extremes.chance_of(excess) if self._extremes else 0

@@ -39,12 +39,14 @@ class Extremes:
     @property
     def are_harmless(self) -> bool:
         """Whether meetings that matter are rare, and the others leave Σr²'s variance alone."""
-        if self._are_mild:
-            return True
+        is_rare = self.chance_of(0) < _MOST_MEETINGS
+        return self._are_mild or (is_rare and self.inflation_by_slight_meetings < _MOST_INFLATION)
+
+    @property
+    def inflation_by_slight_meetings(self) -> float:
         is_slight = np.outer(_LEVERAGES, _LEVERAGES) <= self._notable
         added = self.bins[0, 1] @ is_slight @ self.bins[1, 1] / self.found.n_rows
-        inflation = added / trace_moments(self.found).variance
-        return inflation < _MOST_INFLATION and self.chance_of(0) < _MOST_MEETINGS
+        return float(added / trace_moments(self.found).variance)
 
     def chance_of(self, excess: float) -> float:
         """The chance of one meeting that makes half of an `excess` in r²: a floor for p-values."""
@@ -59,8 +61,8 @@ class Extremes:
 
     @property
     def _notable(self) -> float:
-        """Half the r² at which a pair leaves the null band."""
-        return np.sqrt(np.prod(self.found.ranks)) / self.found.n_rows / 2
+        """The r² at which a pair leaves the null band."""
+        return np.sqrt(np.prod(self.found.ranks)) / self.found.n_rows
 
 
 def is_plainly_tame(rows: Rows, found: Decomposition) -> bool:
@@ -71,11 +73,13 @@ def is_plainly_tame(rows: Rows, found: Decomposition) -> bool:
     if found.n_rows < LONG_TABLE:
         return False
     n, size = found.n_rows, len(rows.glance)
+    # Rows with a share s of a variance meet notably with a chance of at most s² / √(pq).
+    tolerance = np.clip(0.1 * np.prod(found.ranks) ** 0.25, 7 * np.sqrt(2 / size), 0.6)
     spreads = []
     for factors, block in zip((found.x, found.y), rows.split(rows.glance), strict=True):
         scores = factors.rough_scores(block)
         shares = np.einsum("ij,ij->j", scores, scores) * n / size
-        if np.abs(shares - 1).max() > 7 * np.sqrt(2 / size):
+        if np.abs(shares - 1).max() > tolerance:
             return False
         spreads.append(n * float(np.einsum("ij,ij->i", scores, scores).var()))
     return bool(np.prod(spreads) / n < _MOST_INFLATION / 3 * trace_moments(found).variance)
