@@ -42,26 +42,32 @@ class Method:
     ] = None
     seed: Annotated[int, _option(_METHOD, "N", "Seeds the sample and the held-out folds.")] = 0
 
+    @property
+    def name(self) -> str:
+        return self.method.lower()
+
     def model(self, problem: "Problem") -> "IndexModel":
         """A link over the method's directions or, for a target of categories, those alone."""
         from slicewise.reduce import IndexRegressor
-        from slicewise.reduce.methods import is_wide
+        from slicewise.reduce.methods import is_wide, reducer_named
 
-        name, numeric = self.method.lower(), problem.data.classes is None
+        name, numeric = self.name, problem.data.classes is None
         if name == "auto" and not numeric:
             name = "sparse" if is_wide(problem) else "sir"
         if name == "auto":
             self._refuse_unknown(name, ())
             return IndexRegressor(n_components=self._count(), **self._link_options())
-        reducer = self.reducer(name)
+        reducer = self._configured(reducer_named(name), name)
         return IndexRegressor(reducer, **self._link_options()) if numeric else reducer
 
-    def reducer(self, name: str) -> Any:
-        from slicewise.reduce.methods import reducer_named
+    def partial_sir(self) -> "IndexModel":
+        from slicewise.reduce import PartialSIR
 
-        return self.configured(reducer_named(name), name)
+        if self.name not in ("auto", "sir") or self.refine:
+            raise InputError("--within runs partial SIR, and takes no other --method or --refine.")
+        return self._configured(PartialSIR(), "partial SIR")
 
-    def configured(self, reducer: Any, name: str) -> Any:
+    def _configured(self, reducer: Any, name: str) -> Any:
         known = reducer.get_params()
         self._refuse_unknown(name, known)
         given = {"n_slices": self.slices, "slice_size": self.slice_size, "random_state": self.seed}
@@ -103,19 +109,37 @@ def reduce(
     absorb: Annotated[
         list[str] | None, _option(_ROWS, "COLS", "Remove these columns' fixed effects.")
     ] = None,
+    within: Annotated[
+        str | None, _option(_ROWS, "COL", "Let each level have its own link: partial SIR.")
+    ] = None,
+    test: Annotated[
+        list[str] | None, _option(_TESTS, "COLS", "Test whether these columns matter. Repeatable.")
+    ] = None,
+    test_each: Annotated[bool, _option(_TESTS, None, "Test every column.", "--test-each")] = False,
 ) -> None:
     """Find the few combinations of columns that drive a target, and the shape of the link."""
     from slicewise.data.names import find_columns
     from slicewise.data.prepare import prepare
+    from slicewise.reduce.family.partial_sir import WITHIN
+    from slicewise.reduce.family.predictor_tests import examine_predictors
     from slicewise.reduce.problem import label_roles, pose
     from slicewise.summaries.moments import check_dense_width
 
+    testing = bool(test or test_each)
+    if testing and (scores or saving.save or within):
+        raise InputError("--test fits no model, so it takes no --scores, --save or --within.")
     table = columns.of(source.open())
-    roles = label_roles(cluster, find_columns(absorb or (), table.kinds))
-    check = None if method.method.lower() in ("auto", "sparse") else check_dense_width
+    roles = label_roles(cluster, find_columns(absorb or (), table.kinds)) | {WITHIN: within}
+    check = None if method.name in ("auto", "sparse") else check_dense_width
     data = prepare(table, target, weights, labels=roles, check_width=check)
     problem = pose(data, weight_kind="sampling", normal_scores=method.normal_scores)
-    model = method.model(problem).fit_problem(problem)
+    if testing:
+        hypotheses = None if test_each else test
+        output.emit(
+            examine_predictors(problem, hypotheses, method.name, method.slices, method.seed)
+        )
+        return
+    model = (method.partial_sir() if within else method.model(problem)).fit_problem(problem)
     if scores:
         from slicewise.reduce.scores import score_table
         from slicewise.report.exports import write_csv

@@ -83,7 +83,7 @@ def coefficient_tables(model: Any, count: int, roles: Any = None) -> list[Exhibi
         columns = {"column": model.feature_names_, "per sd": model.components_[j] * model.scale_}
         if intervals is not None:
             columns |= interval_columns(intervals[j] * model.scale_[:, None])
-        frame = pd.DataFrame({**columns, "correlation": model.correlations_[j]})
+        frame = pd.DataFrame({**columns, "correlation": model.correlations_[j].round(3)})
         frame = frame[model.components_[j] != 0].sort_values("per sd", key=abs, ascending=False)
         note = (
             ""

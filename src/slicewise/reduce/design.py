@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Floats, product
 from slicewise.data.dataset import Block
 from slicewise.summaries.keyed import KeyedSums
 from slicewise.summaries.sampling import hashed_folds
 
+Accumulated = Floats | KeyedSums
 CLUSTER = "groups"
 # Past this many units, a quadratic form's variance is estimated from evenly spaced ones.
 _MOST_UNITS = 4_000
@@ -26,13 +27,13 @@ class Design:
     def degrees_of_freedom(self) -> float:
         return self.n_clusters - 1.0 if self.n_clusters else np.inf
 
-    def accumulate(self, terms: Floats, block: Block, diagonal: bool = False) -> Floats | KeyedSums:
+    def accumulate(self, terms: Floats, block: Block, diagonal: bool = False) -> Accumulated:
         """A mergeable summary of one row of `terms` per row of the block."""
         if self.n_clusters:
             return KeyedSums.of(block.labels[CLUSTER], terms, block.weights)
         return _products(self.units(terms, block), diagonal)
 
-    def covariance(self, summary: Floats | KeyedSums, diagonal: bool = False) -> Floats:
+    def covariance(self, summary: Accumulated, diagonal: bool = False) -> Floats:
         """The covariance of the weighted sum of the terms, from their merged summary."""
         if not isinstance(summary, KeyedSums):
             return summary
@@ -66,7 +67,7 @@ INDEPENDENT = Design()
 
 
 def _products(units: Floats, diagonal: bool) -> Floats:
-    return np.einsum("ij,ij->j", units, units) if diagonal else units.T @ units
+    return np.einsum("ij,ij->j", units, units) if diagonal else product(units.T, units)
 
 
 def quantile(level: float, degrees_of_freedom: Floats | float = np.inf) -> Floats:

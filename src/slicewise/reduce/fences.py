@@ -7,7 +7,6 @@ import numpy as np
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block
 from slicewise.reduce.whitening import Whitening
-from slicewise.summaries.order import SortedValues
 
 _MIDDLE = np.array([0.05, 0.95])
 _REACH = 2.0  # Beyond the middle 90%, in multiples of its width.
@@ -23,9 +22,9 @@ class Fences:
     @classmethod
     def of(cls, some: Block, whitening: Whitening) -> "Fences | None":
         """For columns whose middle 90% spans less than one standard deviation; 3.3 is normal."""
-        orders = (SortedValues.of(some.x[:, j], some.weights) for j in whitening.kept)
-        middles = np.array([order.runs(_MIDDLE * order.total).values for order in orders])
-        middles = middles.reshape(-1, 2)
+        # Ties count once, or a column that is mostly zero would have all its values clipped.
+        pairs = [np.quantile(np.unique(some.x[:, j]), _MIDDLE) for j in whitening.kept]
+        middles = np.reshape(pairs, (-1, 2))
         widths = middles[:, 1] - middles[:, 0]
         extreme = (widths > 0) & (widths < whitening.scale[whitening.kept])
         ends = middles + _REACH * widths[:, None] * [-1, 1]

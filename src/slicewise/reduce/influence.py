@@ -11,14 +11,17 @@ import numpy as np
 from scipy import sparse
 
 from slicewise.arrays import Floats, Ints
-from slicewise.data.dataset import Block, Dataset
+from slicewise.data.dataset import Block
 from slicewise.data.loop import merge
 from slicewise.reduce.design import Design
+from slicewise.reduce.problem import Problem
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import Slices
 from slicewise.reduce.spectrum import Spectrum
+from slicewise.summaries.moments import Moments
 
 _CELLS_PER_CHUNK = 2**17
+_VERY_LONG, _MISMATCH = 2_000_000, 0.03
 
 
 @dataclass(frozen=True)
@@ -91,11 +94,13 @@ class Influence:
 @dataclass(frozen=True)
 class Variances:
     """Of the means of the terms: the covariance of K eigenvalues and the sum of all, the
-    kurtosis of the eigenvalues' terms, and the variance of each coefficient (K × d)."""
+    kurtosis of the eigenvalues' terms, and the variance of each coefficient (K × d).
+    `n_sampled` is the size of the sample that stood in for the rows, or 0."""
 
     values: Floats
     kurtosis: Floats
     coefficients: Floats
+    n_sampled: int
 
 
 def cut_terms(sliced: Sliced, directions: Floats) -> Floats:
@@ -118,27 +123,47 @@ def direction_map(spectrum: Spectrum, j: int) -> Floats:
 
 
 def influence_variances(
-    data: Dataset, sliced: Sliced, spectrum: Spectrum, count: int, design: Design
+    problem: Problem, sliced: Sliced, spectrum: Spectrum, count: int
 ) -> Variances:
-    """One pass for the first `count` directions."""
+    """For the first `count` directions: one pass, or a sample that can stand in for it."""
     # The sum of all eigenvalues is needed only for Ψ, which has an interval only if count > 1.
     scored = min(len(spectrum.values), len(sliced.slices) - 1) if count > 1 else count
     influence = Influence.of(sliced, spectrum, scored, count)
-    values, powers, *directions = data.summarise(partial(_summarise, influence, design))
+    design, stand_in = problem.design, _stand_in(problem, sliced)
+    summarise = partial(_summarise, influence, design)
+    summary = summarise(stand_in) if stand_in else problem.data.summarise(summarise)
+    values, powers, *directions = summary
     maps = (direction_map(spectrum, j) for j in range(count))
-    coefficients = [
+    by_direction = [
         np.einsum("ij,ij->i", rotation @ design.covariance(summary), rotation)
         for rotation, summary in zip(maps, directions, strict=True)
     ]
-    n = sliced.total
-    kurtosis = n * powers[1] / np.where(powers[0] > 0, powers[0], 1) ** 2
-    return Variances(design.covariance(values) / n**2, kurtosis, np.array(coefficients) / n**2)
+    seen = len(stand_in) if stand_in else sliced.total
+    kurtosis = seen * powers[1] / np.where(powers[0] > 0, powers[0], 1) ** 2
+    values, coefficients = design.covariance(values), np.array(by_direction)
+    divisor = seen * sliced.total
+    return Variances(values / divisor, kurtosis, coefficients / divisor, len(stand_in or ()))
+
+
+def _stand_in(problem: Problem, sliced: Sliced) -> Block | None:
+    """A sample of a very long table, if it has the table's variances and slice shares.
+
+    Rare dummies, rare classes and heavy tails fail that check, and get the whole pass.
+    """
+    data = problem.data
+    if data.n_rows < _VERY_LONG or data.layout.weights or problem.design.n_clusters:
+        return None
+    rows, slices, kept = problem.drawn, sliced.slices, sliced.whitening.kept
+    moments = Moments.of(rows.x, slices.pools[slices.of(rows.y)], slices.n_pools)
+    variances = np.diag(moments.covariance)[kept] / sliced.whitening.scale[kept] ** 2
+    shares = moments.counts / moments.total * sliced.total / sliced.moments.counts
+    return rows if np.abs(np.append(variances, shares) - 1).max() < _MISMATCH else None
 
 
 def _summarise(influence: Influence, design: Design, block: Block) -> tuple:
     # Small chunks keep the terms in the processor's cache between the steps that build them.
     width = block.x.shape[1]
-    size = max(_CELLS_PER_CHUNK // width, 8 * width)
+    size = max(min(_CELLS_PER_CHUNK // width, len(block) // 4 + 1), 8 * width, 1_024)
     chunks = (block.take(slice(at, at + size)) for at in range(0, max(len(block), 1), size))
     return reduce(merge, (_summarise_chunk(influence, design, chunk) for chunk in chunks))
 

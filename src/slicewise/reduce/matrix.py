@@ -8,7 +8,7 @@ from slicewise.arrays import Floats
 from slicewise.data.dataset import Block, Dataset
 from slicewise.data.loop import merge
 from slicewise.errors import LimitError
-from slicewise.reduce.design import Design
+from slicewise.reduce.design import Accumulated, Design
 from slicewise.reduce.influence import cut_terms
 from slicewise.reduce.kernels import sir_kernel
 from slicewise.reduce.sliced import Sliced
@@ -24,7 +24,7 @@ def slice_noise(sliced: Sliced) -> Floats:
     pools, moments = sliced.slices.pools, sliced.moments
     spare = np.bincount(pools, np.maximum(sliced.counts - 1, 0))
     factors = np.bincount(pools, (1 - sliced.shares) * (sliced.counts > 1))
-    factors /= sliced.total * np.where(spare > 0, spare, 1)
+    factors = factors / (sliced.total * np.where(spare > 0, spare, 1))
     # A pool's scatter includes that between its slices, which is no noise.
     pool_centres = group_sums(sliced.centres, pools, len(spare), sliced.counts)
     between = sliced.centres - (pool_centres / moments.counts[:, None])[pools]
@@ -67,7 +67,7 @@ def _root(whitening: Whitening) -> tuple[Floats, Floats, Floats]:
     return 1 / inverse_roots, axes, (axes @ right).T
 
 
-def _summarise(slices: Slices, design: Design, fixed: tuple, block: Block) -> object:
+def _summarise(slices: Slices, design: Design, fixed: tuple, block: Block) -> Accumulated:
     chunks = (block.take(slice(at, at + 1024)) for at in range(0, max(len(block), 1), 1024))
     return reduce(merge, (design.accumulate(_terms(slices, c, *fixed), c) for c in chunks))
 

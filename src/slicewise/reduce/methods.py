@@ -15,10 +15,6 @@ REDUCERS: dict[str, Any] = {
     "sir2": SIRII,
     "dr": DirectionalRegression,
     "phd": PHD,
-    "save": SAVE,
-    "sir2": SIRII,
-    "dr": DirectionalRegression,
-    "phd": PHD,
     "sparse": SparseSIR,
 }
 # Past this many columns, or with fewer rows per column, columns are selected first.

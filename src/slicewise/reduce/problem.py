@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Floats, leading_bits
 from slicewise.data.dataset import Block, Dataset
 from slicewise.data.encoding import Encoding
 from slicewise.data.names import counted, listing
@@ -16,7 +16,7 @@ from slicewise.reduce.design import CLUSTER, INDEPENDENT, Design
 from slicewise.reduce.normal_scores import ScoreCurve, score_curves, scored_block
 from slicewise.reduce.panel import FixedEffects, fit_fixed_effects
 from slicewise.reduce.predictor import Predictor
-from slicewise.summaries.sampling import sample
+from slicewise.summaries.sampling import sample, sampled
 
 FEWEST_CLUSTERS = 10
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 20_000_000
@@ -62,6 +62,17 @@ class Problem:
     def sample_size(self) -> int:
         """The most rows that a step which needs them all at once may hold."""
         return min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // len(self.data.feature_names), 5_000))
+
+    @cached_property
+    def drawn(self) -> Block:
+        """The default sample, which several steps of one fit share."""
+        return sample(self.data, self.sample_size, 0)
+
+    def sample(self, size: int, seed: int = 0) -> Block:
+        """About `size` rows. A file is not read again for rows that `drawn` has too."""
+        if seed or size > self.sample_size or self.data.table.in_memory:
+            return sample(self.data, size, seed)
+        return sampled(size / self.data.n_rows, 0, self.drawn)[0]
 
     def check_long(self) -> None:
         """Refuse, before any work, a table that has too few rows for a method that whitens."""
@@ -135,7 +146,9 @@ def _weighted(data: Dataset, sampling: bool) -> Problem:
     if positive < data.n_rows:
         remarks.append(f"{counted(data.n_rows - positive, 'row')} of weight 0 had no effect.")
     if sampling or positive < data.n_rows:
-        data = data.mapped(partial(_rescaled, positive / total if sampling else 1.0))
+        data = data.mapped(
+            partial(_rescaled, leading_bits(positive / total, 42) if sampling else 1.0)
+        )
     return Problem(_remarking(data, *remarks), frequency_total=None if sampling else total)
 
 

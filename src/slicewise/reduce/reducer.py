@@ -10,13 +10,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
-from slicewise.data.dataset import Dataset
 from slicewise.errors import InputError, check_count, check_share
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
 from slicewise.reduce.problem import Problem, label_roles, pose
 from slicewise.reduce.whitening import Whitening
-from slicewise.summaries.sampling import sample
 
 PLOTTED_ROWS = 3_000
 # A summary leads with the directions that together reach this share of the eigenvalues.
@@ -153,7 +151,7 @@ class Reducer(IndexModel):
         leading = reaching(self.explained_ratio_, LEADING_SHARE)
         chosen_by_test = self.n_components == "auto"
         self.n_leading_ = min(len(components), leading) if chosen_by_test else len(components)
-        self.preview_ = preview(problem.data, whitening.mean, components)
+        self.preview_ = preview(problem, whitening.mean, components)
 
 
 def shares(eigenvalues: Floats) -> Floats:
@@ -165,6 +163,6 @@ def reaching(ratios: Floats, share: float) -> int:
     return int(np.searchsorted(np.cumsum(ratios), share - 1e-12)) + 1
 
 
-def preview(data: Dataset, mean: Floats, components: Floats) -> Preview:
-    rows = sample(data, PLOTTED_ROWS, 0)
-    return Preview(rows.x @ components.T - components @ mean, rows.y, data.classes)
+def preview(problem: Problem, mean: Floats, components: Floats) -> Preview:
+    rows = problem.sample(PLOTTED_ROWS)
+    return Preview(rows.x @ components.T - components @ mean, rows.y, problem.data.classes)

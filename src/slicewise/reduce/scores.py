@@ -32,4 +32,4 @@ def score_table(model: IndexModel, data: Dataset) -> pd.DataFrame:
     labels = table.to_frame(names) if names else pd.DataFrame(index=values.index)
     if not data.identifiers:
         labels.insert(0, "row", values.index + 1, allow_duplicates=True)
-    return labels.join(values, lsuffix=" (input)")
+    return labels.rename(columns=lambda n: f"{n} (input)" if n in values else n).join(values)

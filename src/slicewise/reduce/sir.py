@@ -169,7 +169,12 @@ class SIR(Incremental):
 
         variances = None
         if inference and significant:
-            variances = influence_variances(data, sliced, spectrum, significant, design)
+            variances = influence_variances(problem, sliced, spectrum, significant)
+            if variances.n_sampled:
+                self.data_notes_ = self.data_notes_.remarking(
+                    "The estimates use all rows; their standard errors were computed from a seeded "
+                    f"sample of {variances.n_sampled:,}."
+                )
         factor = small_sample_factor(sliced, test.design_effect)
         trace = matrix.corrected_trace(sliced, values, test.design_effect)
         self._keep_uncertainty(

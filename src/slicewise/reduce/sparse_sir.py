@@ -146,7 +146,7 @@ class SparseSIR(Reducer):
         if len(support) == MOST_COLUMNS:
             self._remark(f"The choice stopped at {MOST_COLUMNS} columns; more may matter.")
         self.predictor_ = problem.predictor(self.mean_, self.components_)
-        self.preview_ = preview(data, self.mean_, self.components_)
+        self.preview_ = preview(problem, self.mean_, self.components_)
 
     def _test(self, rows: Block, slices: Slices, design: Design) -> tuple[pd.DataFrame, int]:
         """SIR's test on the chosen columns, from one direction on.

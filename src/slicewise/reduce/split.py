@@ -8,7 +8,7 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block, Dataset
 from slicewise.errors import InputError
-from slicewise.reduce.design import Design
+from slicewise.reduce.design import Accumulated, Design
 from slicewise.reduce.influence import Influence
 from slicewise.reduce.intervals import Estimates
 from slicewise.reduce.sliced import Sliced
@@ -67,11 +67,11 @@ def _length_terms(influence: Influence, scores: Floats) -> Floats:
     return influence.values[:, None] * (scores**2 - 1)
 
 
-def _covariance_terms(influence: Influence, design: Design, block: Block) -> object:
+def _covariance_terms(influence: Influence, design: Design, block: Block) -> Accumulated:
     return design.accumulate(_length_terms(influence, influence.scores(block.x)).T, block)
 
 
-def _slice_terms(influence: Influence, design: Design, block: Block) -> object:
+def _slice_terms(influence: Influence, design: Design, block: Block) -> Accumulated:
     # The full-sample term less its part from the covariance, which the other half supplies.
     scores = influence.scores(block.x)
     terms = influence.value_terms(scores, influence.slices.of(block.y))

@@ -5,43 +5,51 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slicewise.arrays import Bools, Floats
+from slicewise.arrays import Floats
 from slicewise.reduce.intervals import Estimates
 from slicewise.reduce.regression import sandwich
 from slicewise.reduce.regression.effects import (
-    Switch,
+    SLOPE,
+    SWITCH,
+    Contrast,
     average_effects,
     effect_derivatives,
-    find_switches,
+    find_contrasts,
 )
 from slicewise.reduce.regression.recipe import Fitted
 from slicewise.reduce.regression.refinement import IndexFit
 
+_LEAST_CONTINUOUS = 0.15
+
 
 @dataclass(frozen=True)
 class Assessment:
-    """Over the fit's columns. `switched` marks those whose effect is a change from 0 to 1."""
+    """Over the fit's columns. `kinds` says how each one's effect is defined."""
 
     coefficients: Estimates
     effects: Estimates
     linear: Estimates
-    switched: Bools
+    kinds: list[str]
 
 
 def assess(fitted: Fitted, sources: Sequence[str], with_errors: bool) -> Assessment:
     """Unrefined directions get no errors here: theirs are the reducer's."""
     rows, found = fitted.rows.plain, fitted.found
-    switches = find_switches(rows.block.x, sources)
-    effects, of_averaging = average_effects(fitted, switches)
+    contrasts = find_contrasts(rows, sources)
+    effects, of_averaging = average_effects(fitted, contrasts)
     of_coefficients = np.full(fitted.components.shape, np.nan)
     of_effects, of_linear = np.full((2, len(effects)), np.nan)
     if with_errors:
         of_linear = sandwich.least_squares_variances(rows)
     if with_errors and found and found.mean.count:
-        of_coefficients[: found.mean.count], of_link = _variances(found.mean, found.guide, switches)
+        of_coefficients[: found.mean.count], of_link = _variances(
+            found.mean, found.guide, contrasts
+        )
         of_effects = of_link + of_averaging
     if with_errors and found and found.spread:
         of_coefficients[-1:] = _variances(found.spread, found.spread, ())[0]
+    kinds = {contrast.column: contrast.kind for contrast in contrasts}
+    of_coefficients[_is_discrete(fitted, [j for j in kinds if kinds[j] == SWITCH])] = np.nan
 
     def estimates(centres: Floats, variances: Floats) -> Estimates:
         return Estimates(centres, np.sqrt(variances), rows.design.degrees_of_freedom)
@@ -50,14 +58,26 @@ def assess(fitted: Fitted, sources: Sequence[str], with_errors: bool) -> Assessm
         estimates(fitted.components, of_coefficients),
         estimates(effects, of_effects),
         estimates(rows.whitening.matrix @ rows.slopes, of_linear),
-        np.isin(np.arange(len(effects)), [switch.column for switch in switches]),
+        [kinds.get(j, SLOPE) for j in range(len(effects))],
     )
 
 
-def _variances(fit: IndexFit, guide: IndexFit, switches: Sequence[Switch]) -> tuple[Floats, Floats]:
+def _is_discrete(fitted: Fitted, binary: list[int]) -> np.ndarray:
+    """Whether 0/1 columns make up nearly all of each index.
+
+    The link between its few values is then unknown, and with it the other columns' coefficients.
+    """
+    rest = fitted.components.copy()
+    rest[:, binary] = 0
+    return np.sum(rest @ fitted.rows.whitening.covariance * rest, axis=1) < _LEAST_CONTINUOUS
+
+
+def _variances(
+    fit: IndexFit, guide: IndexFit, contrasts: Sequence[Contrast]
+) -> tuple[Floats, Floats]:
     """Of the coefficients (K × d) and of the effects, in one pass."""
     derivatives = np.hstack(
-        [sandwich.direction_derivatives(fit), effect_derivatives(fit, switches)]
+        [sandwich.direction_derivatives(fit), effect_derivatives(fit, contrasts)]
     )
     parts = [(fit, derivatives)] if guide is fit else sandwich.guided(fit, guide, derivatives)
     variances = sandwich.parameter_variances(*parts).reshape(fit.count + 1, -1)

@@ -9,12 +9,17 @@ import pandas as pd
 from slicewise.data.names import counted, listing
 from slicewise.findings import Exhibit, Findings
 from slicewise.reduce.describe import cautions, coefficient_tables, interval_columns, main_columns
+from slicewise.reduce.regression.effects import NONZERO_SLOPE, SWITCH
 from slicewise.reduce.regression.search import MOST_DIRECTIONS
 
 if TYPE_CHECKING:
     from slicewise.reduce.regression.regressor import IndexRegressor
 
 _EFFECT_ROWS = 12
+_KINDS = {
+    SWITCH: "; for a 0/1 column, from its base level",
+    NONZERO_SLOPE: "; for a column that is mostly zero, in the rows where it is not",
+}
 
 
 def regressor_findings(model: "IndexRegressor") -> Findings:
@@ -27,8 +32,8 @@ def regressor_findings(model: "IndexRegressor") -> Findings:
         details = (*_link_sentence(model), *own.details)
         return Findings(own.title, own.headline, details, (*own.tables, *effects), notes)
     roles = model.roles_ if "spread" in model.roles_ else None
-    details = (" ".join(_choice(model)), *cautions(model, model.n_components_), *_extremes(model))
-    tables = (*coefficient_tables(model, model.n_components_, roles), *effects)
+    details = (" ".join(_choice(model)), *cautions(model, model.n_components_), *_cautions(model))
+    tables = (*effects, *coefficient_tables(model, model.n_components_, roles))
     return Findings(
         f"Index model of {model.response_name_}", _headline(model), details, tables, notes
     )
@@ -39,9 +44,9 @@ def _headline(model: "IndexRegressor") -> str:
     if not model.n_components_:
         return f"No direction was found: no combination of the columns stands out for {response}."
     if not count:
-        opening = f"One direction drives the spread of {response}, and none its mean."
+        opening = f"1 direction drives the spread of {response}, and none its mean."
         return f"{opening} {main_columns(model)}"
-    drive = "One direction drives" if count == 1 else f"{count} directions drive"
+    drive = "1 direction drives" if count == 1 else f"{count} directions drive"
     spread = ", and one more its spread" if "spread" in model.roles_ else ""
     return " ".join([f"{drive} {response}{spread}.", *_link_sentence(model), main_columns(model)])
 
@@ -70,16 +75,25 @@ def _choice(model: "IndexRegressor") -> Iterator[str]:
         return
     if model.starts_:
         starts = listing(dict.fromkeys(model.starts_))
-        yield f"The automatic method let the link choose, starting from {starts}."
+        yield (
+            "The automatic method kept the directions that fit a smooth link best, starting from "
+            f"those of {starts}."
+        )
     if model.n_components == "auto" and model.roles_.count("mean") == MOST_DIRECTIONS:
-        yield "Three directions are the most that a link takes."
+        yield "It looks for three at most."
     if model.reducer_ is not None:
         tested, leading = model.reducer_.n_significant_, model.reducer_.n_leading_
         lead = f", of which {leading} reach 95% of Ψ" if leading < tested else ""
         yield f"SIR's test alone finds {tested or 'none'}{lead}."
 
 
-def _extremes(model: "IndexRegressor") -> Iterator[str]:
+def _cautions(model: "IndexRegressor") -> Iterator[str]:
+    blank = np.flatnonzero(np.isnan(model.component_se_).all(axis=1))
+    if len(blank) and model.inference and not model.selected_:
+        yield (
+            f"No coefficient intervals for direction {listing(blank + 1)}: 0/1 columns make up "
+            "nearly all of the index, which leaves the link between its values unknown."
+        )
     if model.fences_ and model.n_components_:
         yield (
             f"A few values of {listing(model.fences_)} are extreme. They are in the fit, but are "
@@ -99,8 +113,7 @@ def _effects(model: "IndexRegressor") -> Exhibit:
         **interval_columns(effects[["linear_lower", "linear_upper"]].to_numpy(), "linear "),
     }
     note = f"effect: the average change in {model.response_name_} per unit of the column"
-    if model.effects_["binary"].any():
-        note += "; for a 0/1 column, from its base level"
+    note += "".join(words for kind, words in _KINDS.items() if kind in set(model.effects_["kind"]))
     note += ". linear: by least squares."
     if model.inference and not model.refined_ and not model.selected_:
         note += " Refining the directions (--refine) gives the effects intervals."

@@ -9,34 +9,53 @@ from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block
 from slicewise.reduce.regression.recipe import Fitted
 from slicewise.reduce.regression.refinement import IndexFit
-from slicewise.reduce.rows import thinned
+from slicewise.reduce.rows import Rows, thinned
 
-# Each 0/1 column takes a pass of its own; together they get about this many rows.
-_SWITCHED_ROWS, _FEWEST_ROWS = 200_000, 5_000
+SLOPE, SWITCH, NONZERO_SLOPE = "slope", "switch", "nonzero slope"
+# Each contrast takes a pass of its own; together they get about this many rows.
+_CONTRASTED_ROWS, _FEWEST_ROWS = 200_000, 5_000
 _DERIVATIVE_ROWS, _STEP = 2_000, 1e-4
 
 
 @dataclass(frozen=True)
-class Switch:
-    """A 0/1 column, and all the dummies of its table column, which are 0 at the base level."""
+class Contrast:
+    """The effect of a column for which the mean slope over all rows would say little.
 
+    A 0/1 column is switched on, from the base level at which its `siblings` are all 0. A column
+    that is mostly zero takes a small `step` in the other rows: no data show the slope at the zeros.
+    """
+
+    kind: str
     column: int
     siblings: Ints
+    step: float = 1.0
 
-    def off_and_on(self, x: Floats, values: Floats, matrix: Floats) -> tuple[Floats, Floats]:
-        """`values`, which are linear in `x` through `matrix`, at the base level and at this one."""
-        off = values - x[:, self.siblings] @ matrix[self.siblings]
-        return off, off + matrix[self.column]
+    def rows(self, block: Block, size: int) -> Block:
+        if self.kind == NONZERO_SLOPE:
+            block = block.take(np.flatnonzero(block.x[:, self.column]))
+        return thinned(block, size)
+
+    def ends(self, x: Floats, values: Floats, matrix: Floats) -> tuple[Floats, Floats]:
+        """`values`, which are linear in `x` through `matrix`, before the change and after it."""
+        before = values - x[:, self.siblings] @ matrix[self.siblings]
+        return before, before + self.step * matrix[self.column]
 
 
-def find_switches(x: Floats, sources: Sequence[str]) -> list[Switch]:
-    """`sources` names the table column behind each column of `x`."""
-    likely = np.flatnonzero(_is_binary(x[:100]))
-    names = np.array(sources)
-    return [Switch(j, np.flatnonzero(names == names[j])) for j in likely if _is_binary(x[:, j])]
+def find_contrasts(rows: Rows, sources: Sequence[str]) -> list[Contrast]:
+    """`sources` names the table column behind each column of the rows."""
+    x, names, contrasts = rows.block.x, np.array(sources), []
+    head, zeros = x[:100], rows.mean(x == 0)
+    maybe_binary = ((head == 0) | (head == 1)).all(axis=0)
+    for j in rows.whitening.kept:
+        if maybe_binary[j] and np.isin(x[:, j], (0, 1)).all():
+            contrasts.append(Contrast(SWITCH, j, np.flatnonzero(names == names[j])))
+        elif zeros[j] > 0.5:
+            step = _STEP * rows.whitening.scale[j]
+            contrasts.append(Contrast(NONZERO_SLOPE, j, np.empty(0, np.intp), step))
+    return contrasts
 
 
-def average_effects(fitted: Fitted, switches: Sequence[Switch]) -> tuple[Floats, Floats]:
+def average_effects(fitted: Fitted, contrasts: Sequence[Contrast]) -> tuple[Floats, Floats]:
     """Each column's effect, and the variance that averaging over a sample of rows gives it."""
     block, design, link = fitted.rows.block, fitted.rows.design, fitted.link
     components = fitted.components[: len(link.slopes)]
@@ -45,38 +64,42 @@ def average_effects(fitted: Fitted, switches: Sequence[Switch]) -> tuple[Floats,
     covariance = design.covariance(design.accumulate(terms, block))
     effects, variances = mean @ components, np.sum(components * (covariance @ components), axis=0)
 
-    some = thinned(block, max(_SWITCHED_ROWS // max(len(switches), 1), _FEWEST_ROWS))
-    for switch in switches:
+    for contrast in contrasts:
+        some, j = (
+            contrast.rows(block, max(_CONTRASTED_ROWS // len(contrasts), _FEWEST_ROWS)),
+            contrast.column,
+        )
         indices = fitted.indices(some.x)[:, : len(components)]
-        off, on = switch.off_and_on(some.x, indices, components.T)
-        mean, terms = _mean_and_terms((link(on) - link(off))[:, None], some)
-        effects[switch.column], variances[switch.column] = mean[0], design.variances(terms, some)[0]
+        before, after = map(link, contrast.ends(some.x, indices, components.T))
+        mean, terms = _mean_and_terms((after - before)[:, None] / contrast.step, some)
+        effects[j], variances[j] = mean[0], design.variances(terms, some)[0]
     return effects, variances
 
 
-def effect_derivatives(fit: IndexFit, switches: Sequence[Switch]) -> Floats:
+def effect_derivatives(fit: IndexFit, contrasts: Sequence[Contrast]) -> Floats:
     """How the effects follow the fit's parameters (P × d)."""
-    whitening, some = fit.rows.whitening, thinned(fit.rows.block, _DERIVATIVE_ROWS)
-    z, shares = (some.x - whitening.mean) @ whitening.matrix, _shares(some)
+    whitening, block = fit.rows.whitening, fit.rows.block
 
-    def change(start: Floats, end: Floats) -> Floats:
-        return fit.mean_jacobian(end, shares) - fit.mean_jacobian(start, shares)
+    def whitened(some: Block) -> Floats:
+        return (some.x - whitening.mean) @ whitening.matrix
 
+    def change(some: Block, before: Floats, after: Floats) -> Floats:
+        return fit.mean_jacobian(after, _shares(some)) - fit.mean_jacobian(before, _shares(some))
+
+    z = whitened(some := thinned(block, _DERIVATIVE_ROWS))
     derivatives = np.zeros((len(fit.inverse), len(whitening.mean)))
     for vector, direction in zip(fit.vectors.T, fit.directions, strict=True):
-        slope = change(z - _STEP * vector, z + _STEP * vector) / (2 * _STEP)
+        slope = change(some, z - _STEP * vector, z + _STEP * vector) / (2 * _STEP)
         derivatives += np.outer(slope, direction)
     # Beside the indices, a column acts only if a direction tilts towards it.
-    mean_slopes = shares @ fit.smooth.link.gradient(z @ fit.vectors)
+    mean_slopes = _shares(some) @ fit.smooth.link.gradient(z @ fit.vectors)
     beside = np.kron(mean_slopes[:, None], fit.rows.to_directions(fit.others))
     derivatives[len(derivatives) - fit.n_tilts :] += beside
-    for switch in switches:
-        derivatives[:, switch.column] = change(*switch.off_and_on(some.x, z, whitening.matrix))
+    for contrast in contrasts:
+        some = contrast.rows(block, _DERIVATIVE_ROWS)
+        ends = contrast.ends(some.x, whitened(some), whitening.matrix)
+        derivatives[:, contrast.column] = change(some, *ends) / contrast.step
     return derivatives
-
-
-def _is_binary(values: Floats) -> np.ndarray:
-    return ((values == 0) | (values == 1)).all(axis=0)
 
 
 def _shares(block: Block) -> Floats:

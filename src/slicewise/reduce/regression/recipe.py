@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from sklearn.base import clone
 
-from slicewise.arrays import Floats, Ints
+from slicewise.arrays import Floats, Ints, leading_bits
 from slicewise.data.dataset import Block
 from slicewise.data.prepare import prepare
 from slicewise.reduce.design import CLUSTER, Design
@@ -15,7 +15,7 @@ from slicewise.reduce.predictor import Response
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.regression.search import MOST_DIRECTIONS, Found, find_directions
-from slicewise.reduce.regression.smoothing import WIDTHS, fit_link
+from slicewise.reduce.regression.smoothing import WIDTHS, fit_link, fit_link_precisely
 from slicewise.reduce.rows import Rows, thinned
 from slicewise.reduce.selection import dense_columns, select_columns
 
@@ -82,9 +82,9 @@ class Recipe:
             components = self.reducer.components_[:MOST_DIRECTIONS, columns]
             centre = self.reducer.mean_[columns]
             if not refined:
-                link = fit_link(rows, rows.block.x @ components.T - components @ centre).link
+                link = fit_link_precisely(rows, rows.block.x @ components.T - components @ centre)
                 return Fitted(columns, rows, centre, components, link, bounds)
-            found = find_directions(rows, start=components)
+            found = find_directions(rows, start=leading_bits(components, 20))
         link = found.mean.smooth.link
         return Fitted(columns, rows, rows.whitening.mean, found.directions, link, bounds, found)
 

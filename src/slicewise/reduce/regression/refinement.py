@@ -105,6 +105,17 @@ class IndexFit:
         reduction = self.smooth.basis.reduction(self.n_tilts)
         return reduction @ np.linalg.solve(self.normal_equations[0], reduction.T)
 
+    def smoothing_variances(self, derivatives: Floats) -> Floats:
+        """The squared bias that the penalty can be expected to give figures (Nychka 1988)."""
+        basis = self.smooth.basis
+        reduced = basis.reduction(self.n_tilts).T @ derivatives
+        pull = np.linalg.solve(self.normal_equations[0], reduced)
+        return (
+            self.rows.mean(self.residuals**2)
+            * basis.ridge(self.smooth.penalty, self.n_tilts)
+            @ pull**2
+        )
+
     def influence(self, run: slice) -> tuple[Floats, Floats]:
         """For a run of rows: each one's pull on the parameters per unit of residual, and the
         residual that it would have if it were left out."""

@@ -26,8 +26,9 @@ from slicewise.reduce.selection import column_spread
 from slicewise.reduce.sir import SIR
 from slicewise.reduce.slicing import check_varies
 from slicewise.summaries.order import SortedValues
-from slicewise.summaries.sampling import sample, seed_from
+from slicewise.summaries.sampling import seed_from
 
+_LINK_ROWS = 50_000
 _OF_THE_REDUCER = ("eigenvalues_", "explained_ratio_", "dimension_test_", "n_significant_")
 
 
@@ -53,8 +54,8 @@ class IndexRegressor(RegressorMixin, IndexModel):
     clip : bool
         Whether to keep predictions within the range of the fitted responses.
     max_rows : int, optional
-        The link is fitted to a seeded sample of about this many rows. By default 200,000, or fewer
-        past 100 columns.
+        The link is fitted to a seeded sample of about this many rows. By default 200,000, or
+        50,000 where directions are not refined, and fewer past 100 columns.
     weight_kind : "frequency" or "sampling"
         What `sample_weight` means. The scale of sampling weights changes nothing.
     normal_scores : bool
@@ -74,7 +75,8 @@ class IndexRegressor(RegressorMixin, IndexModel):
         For each direction, whether it drives the "mean" or only the "spread".
     effects_ : DataFrame
         Each used column's average marginal effect and least-squares coefficient, with standard
-        errors. The effect of a 0/1 column is that of a change from its base level.
+        errors. Its ``kind`` is "slope", averaged over all rows; "switch", the change from a 0/1
+        column's base level; or, for a column that is mostly zero, "nonzero slope".
     held_out_r2_, linear_r2_, n_held_out_
         R² of this model and of least squares on rows that neither saw, and the number of those.
     fences_ : dict
@@ -125,7 +127,9 @@ class IndexRegressor(RegressorMixin, IndexModel):
         """R² over the complete rows. `y` and `sample_weight` may name columns, as in `fit`."""
         from slicewise.sparse.scoring import r_squared
 
-        return r_squared(self.predict(X), X, y, sample_weight, self.response_term_)
+        predicted = self.predict(X)
+        assert self.response_term_ is not None
+        return r_squared(predicted, X, y, sample_weight, self.response_term_)
 
     def component_interval(self, level: float = 0.95) -> Floats:
         """Lower and upper ends for each coefficient (K × d × 2); NaN if none is valid."""
@@ -137,7 +141,7 @@ class IndexRegressor(RegressorMixin, IndexModel):
     def marginal_effects(self, level: float = 0.95) -> pd.DataFrame:
         """Average marginal effects and least-squares coefficients, with intervals, by column."""
         check_is_fitted(self)
-        table = {}
+        table: dict[str, Floats] = {}
         for name, prefix in (("effect", ""), ("linear", "linear_")):
             centres, errors = (self.effects_[key].to_numpy() for key in (name, f"{name}_se"))
             ends = Estimates(centres, errors, self._coefficients.degrees_of_freedom).interval(level)
@@ -154,7 +158,9 @@ class IndexRegressor(RegressorMixin, IndexModel):
     def _fit(self, problem: Problem) -> None:
         self._check(problem)
         data, seed, automatic = problem.data, seed_from(self.random_state), self.method == "auto"
-        block = sample(data, self.max_rows or problem.sample_size, seed)
+        # Unrefined directions come from all rows, and leave the sample only a smooth curve to fit.
+        most = problem.sample_size if automatic or self.refine else _LINK_ROWS
+        block = problem.sample(self.max_rows or min(most, problem.sample_size), seed)
         wide = automatic and is_wide(problem)
         self._fit_reducer(problem, wide)
         check_varies(SortedValues.of(block.y), data)
@@ -195,12 +201,13 @@ class IndexRegressor(RegressorMixin, IndexModel):
     def _fit_reducer(self, problem: Problem, wide: bool) -> None:
         self.reducer_: Reducer | None = None
         for name in _OF_THE_REDUCER:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if wide:
             return
         if self.method == "auto":
-            every = np.arange(len(self.feature_names_))
-            problem = replace(problem, data=problem.data.mapped(partial(narrowed, columns=every)))
+            if problem.data.table.in_memory:  # Only such a table can be a sparse matrix.
+                dense = partial(narrowed, columns=np.arange(len(self.feature_names_)))
+                problem = replace(problem, data=problem.data.mapped(dense))
             reducer: Reducer = SIR(inference=False)
         elif isinstance(self.method, Reducer):
             reducer = clone(self.method)
@@ -210,7 +217,7 @@ class IndexRegressor(RegressorMixin, IndexModel):
             reducer.set_params(n_components=self.n_components)
         self.reducer_ = reducer.fit_problem(problem)
         self.data_notes_ = reducer.data_notes_
-        vars(self).update({name: getattr(reducer, name) for name in _OF_THE_REDUCER})
+        self.__dict__.update({name: getattr(reducer, name) for name in _OF_THE_REDUCER})
 
     def _keep_fit(self, block: Block, fitted: Fitted) -> None:
         columns, whitening, found = fitted.columns, fitted.rows.whitening, fitted.found
@@ -251,7 +258,7 @@ class IndexRegressor(RegressorMixin, IndexModel):
             "effect_se": found.effects.errors,
             "linear": found.linear.centres,
             "linear_se": found.linear.errors,
-            "binary": found.switched,
+            "kind": found.kinds,
         }
         names = pd.Index(self.feature_names_, name="column")[columns]
         self.effects_ = pd.DataFrame(table, names).iloc[kept]

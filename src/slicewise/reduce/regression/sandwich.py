@@ -1,5 +1,8 @@
 """Standard errors after refinement, from the model linearised around its fit."""
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 
 from slicewise.arrays import Floats
@@ -14,7 +17,8 @@ def parameter_variances(*parts: tuple[IndexFit, Floats]) -> Floats:
         pull, residuals = fit.influence(run)
         return pull @ derivatives * residuals[:, None]
 
-    return parts[0][0].rows.variances(lambda run: sum(terms(run, *part) for part in parts))
+    sampling = parts[0][0].rows.variances(lambda run: reduce(add, (terms(run, *p) for p in parts)))
+    return sampling + sum(fit.smoothing_variances(derivatives) for fit, derivatives in parts)
 
 
 def direction_derivatives(fit: IndexFit) -> Floats:

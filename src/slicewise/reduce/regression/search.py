@@ -25,7 +25,7 @@ _TUNING_ROWS = 25_000
 _CURVE_CHARGE = 12.0
 # A direction that the criterion does not ask for is still kept if its trend is this significant.
 _TREND_LEVEL = 0.01
-_CURVATURE, _LINE = "the residuals' curvature", "least squares"
+_CURVATURE, _LINE = "principal Hessians", "least squares"
 _Searched = tuple[IndexFit, tuple[str, ...]]
 
 
@@ -62,12 +62,19 @@ def find_directions(rows: Rows, count: int | None = None, start: Floats | None =
         guide = polish(compression.applied(rows) if compression else rows, guide.directions)
         spread = spread and polish(_sizes(guide), spread.directions)
     guide, spread = guide.oriented(), spread and spread.oriented()
+    if few is rows and start is None and (line := _line_as_good(guide)):
+        mean = IndexFit.at(rows, line.vectors, WIDTHS if compression else WIDTHS[-1:])
+        return Found(mean, line, spread, (_LINE,), compression is not None)
     mean = IndexFit.at(rows, guide.vectors) if compression else guide
-    if few is rows and start is None and mean.count == 1 and rows.slopes.any():
-        line = IndexFit.straight(rows, _unit(rows.slopes))
-        if _criterion(line) < _criterion(mean) + _CURVE_CHARGE:
-            return Found(IndexFit.at(rows, line.vectors, WIDTHS[-1:]), line, spread, (_LINE,))
     return Found(mean, guide, spread, starts, compression is not None)
+
+
+def _line_as_good(fit: IndexFit) -> IndexFit | None:
+    """The least-squares line, unless one refined direction clearly beats it."""
+    if fit.count != 1 or not fit.rows.slopes.any():
+        return None
+    line = IndexFit.straight(fit.rows, _unit(fit.rows.slopes))
+    return line if _criterion(line) < _criterion(fit) + _CURVE_CHARGE else None
 
 
 def _on_the_better_scale(
@@ -125,7 +132,7 @@ def _criterion(fit: IndexFit) -> float:
     """Schwarz's criterion, on absolute left-out errors, so that no few wild rows can sway it."""
     rows, size = fit.rows, fit.rows.effective_size
     floor = 1e-5 * rows.mean(np.abs(rows.y - rows.mean(rows.y)))
-    error = max(rows.mean(np.abs(fit.left_out_residuals)), floor)
+    error = np.maximum(rows.mean(np.abs(fit.left_out_residuals)), floor)
     return 2 * size * np.log(error) + _charge(fit)
 
 
@@ -133,8 +140,7 @@ def _deviance(fit: IndexFit) -> float:
     """Per row, under normal errors, with each direction charged as in the criterion."""
     rows = fit.rows
     return (
-        np.log(max(rows.mean(fit.left_out_residuals**2), 1e-300))
-        + _charge(fit) / rows.effective_size
+        np.log(rows.mean(fit.left_out_residuals**2) + 1e-300) + _charge(fit) / rows.effective_size
     )
 
 

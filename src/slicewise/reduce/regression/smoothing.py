@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Floats, product
 from slicewise.reduce.link import Bumps, Link
 from slicewise.reduce.rows import Rows
 
@@ -88,6 +88,16 @@ def fit_line(rows: Rows, indices: Floats) -> Smooth:
     return _tuned(rows, indices, Basis.of(replace(place_bumps(rows, indices), centres=indices[:0])))
 
 
+def fit_link_precisely(rows: Rows, indices: Floats) -> Link:
+    """`fit_link`, solved again to a few more digits by reducing the bumps before squaring them."""
+    smooth, level = fit_link(rows, indices), rows.mean(rows.y)
+    basis, reduction = smooth.basis, smooth.basis.reduction(1)[:-1]
+    gram = rows.summarise(
+        lambda run: weighted_gram(rows, run, basis.columns(indices[run]) @ reduction, level)
+    )
+    return solve_link(rows, gram, basis, smooth.penalty).link
+
+
 def refit_link(rows: Rows, indices: Floats, like: Smooth) -> Smooth:
     """The link at other indices, with the same bumps and penalty."""
     return solve_link(rows, _gram(rows, indices, like.basis), like.basis, like.penalty)
@@ -109,7 +119,7 @@ def weighted_gram(rows: Rows, run: slice, columns: Floats, level: Floats) -> Flo
     columns[:, -1] = rows.y[run] - level
     if rows.block.weights is not None:
         columns *= np.sqrt(rows.weights[run])[:, None]
-    return columns.T @ columns
+    return product(columns.T, columns)
 
 
 def place_bumps(rows: Rows, indices: Floats) -> Bumps:

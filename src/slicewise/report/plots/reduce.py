@@ -29,7 +29,7 @@ def plot_index(model: Any, direction: int = 1, ax: Axes | None = None) -> Axes:
             _strips(ax, index, preview.y, preview.classes)
         else:
             _points(ax, index, preview.y)
-            grid = np.linspace(*np.quantile(index, [0.003, 0.997]), 200)
+            grid = np.linspace(np.quantile(index, 0.003), np.quantile(index, 0.997), 200)
             ax.plot(grid, _mean_along(model, index, grid, direction), color=ACCENT, linewidth=2)
         ax.set(xlabel=f"index {direction}", ylabel=model.response_name_)
     return ax
@@ -66,7 +66,7 @@ def plot_plane(model: Any, ax: Axes | None = None) -> Axes:
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
         else:
             scale = Normalize(*np.quantile(preview.y, [0.02, 0.98]))
-            edges = {"edgecolors": INK, "linewidths": 0.15}
+            edges: dict[str, Any] = {"edgecolors": INK, "linewidths": 0.15}
             dots = ax.scatter(
                 first, second, _size(first), preview.y, cmap=_SHADES, norm=scale, **edges
             )
@@ -124,6 +124,11 @@ def charts(model: Any) -> list[Chart]:
     count = min(getattr(model, "n_leading_", model.n_components_), _MOST_INDICES)
     response, size = model.response_name_, _link_size(model)
     found = [_index_chart(model, k) for k in range(1, count + 1)]
+    if count:
+        caption = "The largest coefficients, with 95% intervals where these are valid."
+        found.insert(
+            1, Chart("What makes up index 1", caption, partial(plot_coefficients, model, 1))
+        )
     if count > 1:
         caption = "Each dot is a row." + (
             " The lines are the link's contours." if size == 2 else ""
@@ -132,9 +137,6 @@ def charts(model: Any) -> list[Chart]:
     if size > 1:
         caption = "Rows on the line are fitted exactly."
         found.append(Chart(f"{response} against the link", caption, partial(plot_fit, model)))
-    if count:
-        caption = "The largest coefficients, with 95% intervals where these are valid."
-        found.append(Chart("What makes up index 1", caption, partial(plot_coefficients, model, 1)))
     if np.any(getattr(model, "eigenvalues_", 0)) and not getattr(model, "refined_", False):
         caption = "The dimension test finds the directions in colour."
         found.append(Chart("Eigenvalues", caption, partial(plot_eigenvalues, model)))
@@ -214,7 +216,7 @@ def _contours(ax: Axes, model: Any) -> None:
     """The link's contours, only where rows lie."""
     points = model.preview_.indices[:, :2]
     limits = np.array([ax.get_xlim(), ax.get_ylim()])
-    grid = np.stack(np.meshgrid(*(np.linspace(*ends, 80) for ends in limits)), axis=-1)
+    grid = np.stack(np.meshgrid(*(np.linspace(low, high, 80) for low, high in limits)), axis=-1)
     heights = model.predictor_.response.mean(grid.reshape(-1, 2)).reshape(80, 80)
     span = np.ptp(limits, axis=1)
     gaps = KDTree(points / span).query(grid / span)[0]

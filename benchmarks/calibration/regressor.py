@@ -1,0 +1,165 @@
+"""IndexRegressor: its accuracy, and the coverage of its intervals."""
+
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import designs
+from benchmarks.calibration import LAWS, Study, draw
+from benchmarks.designs import MODELS, covered, subspace_error
+from slicewise import SIR, IndexRegressor
+
+N_ROWS, WIDTH = 400, 10
+BAND, PREDICTION_BAND = (0.92, 0.98), (0.88, 0.92)
+
+
+def _sample(name, law, rng, n, d=WIDTH):
+    x = draw(law, rng, (n, d))
+    return x, MODELS[name].response(x, rng.standard_normal(n))
+
+
+def accuracy(name, law, rng):
+    (x, y), span = _sample(name, law, rng, N_ROWS), MODELS[name].span(WIDTH)
+    model = IndexRegressor(inference=False).fit(x, y)
+    figures = {"right count": float(model.n_components_ == len(span))}
+    if len(span):
+        figures["error"] = subspace_error(model.components_, span)
+        figures["SIR's error"] = subspace_error(
+            SIR(len(span), inference=False).fit(x, y).components_, span
+        )
+        figures["R² on new rows"] = model.score(*_sample(name, law, rng, 2000))
+    return figures
+
+
+def wide(link, n, rng):
+    x = designs.autocorrelated(rng, n, 1000)
+    truth = np.zeros((1, 1000))
+    truth[0, :50:10] = np.array([1, -1, 1, -1, 1]) / np.sqrt(5)
+    index = x @ truth[0]
+    y = (index + index**3 / 2 if link == "monotone" else x[:, 0] ** 2) + rng.standard_normal(n) / 2
+    truth = truth if link == "monotone" else np.eye(1, 1000)
+    model = IndexRegressor(inference=False).fit(x, y)
+    return {
+        "error": subspace_error(model.components_, truth),
+        "false columns": np.sum(model.support_ & (truth[0] == 0)),
+    }
+
+
+def _with_dummy(law, rng, n):
+    x = draw(law, rng, (n, 6))
+    x[:, 1] = rng.random(n) < 0.4
+    return x
+
+
+@cache
+def _true_effects(name, law):
+    """By differences over a million rows. The second column is a dummy."""
+    rng = np.random.default_rng(1)
+    x, e = _with_dummy(law, rng, 10**6), rng.standard_normal(10**6)
+    response, step = partial(MODELS[name].response, e=e), 1e-4 * np.eye(6)
+    slopes = ((response(x + step[j]) - response(x - step[j])) / 2e-4 for j in range(6))
+    effects = [slope[x[:, j] != 0].mean() for j, slope in enumerate(slopes)]
+    effects[1] = np.mean(response(np.where(step[1], 1, x)) - response(np.where(step[1], 0, x)))
+    covariance = np.cov(x.T)
+    linear = np.linalg.solve(covariance, (x - x.mean(axis=0)).T @ MODELS[name].response(x, e))
+    return np.array(effects), linear / len(x), covariance
+
+
+def _nearest_true(model, name, covariance):
+    """For each direction, the nearest in the true span, scaled to an index of variance 1."""
+    span = MODELS[name].span(6)
+    nearest = (
+        model.components_ @ covariance @ span.T @ np.linalg.solve(span @ covariance @ span.T, span)
+    )
+    return nearest / np.sqrt(np.sum(nearest @ covariance * nearest, axis=1, keepdims=True))
+
+
+def _interval_figures(model, name, law, rng):
+    effects, linear, covariance = _true_effects(name, law)
+    table, x = model.marginal_effects(), _with_dummy(law, rng, 2000)
+    ends = table[["lower", "upper"]].to_numpy()
+    figures = {
+        "coefficients": covered(model.component_interval(), _nearest_true(model, name, covariance)),
+        "effects": covered(ends, effects),
+        "effects of x1 and x2": covered(ends[:2], effects[:2]),
+        "linear": covered(table[["linear_lower", "linear_upper"]].to_numpy(), linear),
+    }
+    y = MODELS[name].response(x, rng.standard_normal(len(x)))
+    return {**figures, "prediction": covered(model.predict_interval(x), y)}
+
+
+def intervals(name, law, n, rng):
+    x = _with_dummy(law, rng, n)
+    model = IndexRegressor().fit(x, MODELS[name].response(x, rng.standard_normal(n)))
+    return _interval_figures(model, name, law, rng)
+
+
+def clustered_intervals(name, rng):
+    values, groups = designs.clustered(rng, 100, 8, 7)
+    x = values[:, 1:]
+    x[:, 1] = (rng.random(100) < 0.4)[groups]
+    model = IndexRegressor().fit(x, MODELS[name].response(x, values[:, 0]), groups=groups)
+    return _interval_figures(model, name, "gaussian", rng)
+
+
+def weighted_intervals(name, rng):
+    x = _with_dummy("gaussian", rng, 1200)
+    y = MODELS[name].response(x, rng.standard_normal(len(x)))
+    chance = np.where(y > np.median(y), 1.0, 0.3)
+    drawn = rng.random(len(x)) < chance
+    model = IndexRegressor(weight_kind="sampling").fit(x[drawn], y[drawn], 1 / chance[drawn])
+    return _interval_figures(model, name, "gaussian", rng)
+
+
+def fixed_effects(rng):
+    """Six years of 100 districts, whose effects go with x1; a seventh year is predicted."""
+    district, levels = np.tile(np.arange(100), 7), rng.standard_normal(100)
+    x = rng.standard_normal((700, 4)) + levels[district, None] * [1, 0, 0, 0]
+    frame = pd.DataFrame(x).add_prefix("x").assign(district=district)
+    frame["y"] = x[:, 0] - x[:, 1] + 2 * levels[district] + rng.standard_normal(700)
+    model = IndexRegressor().fit(frame[:600], "y", absorb="district")
+    return {
+        "effects": covered(model.marginal_effects()[["lower", "upper"]].to_numpy(), [1, -1, 0, 0]),
+        "prediction": covered(model.predict_interval(frame[600:]), frame["y"][600:]),
+    }
+
+
+def prediction(name, method, n, rng):
+    model = IndexRegressor(method).fit(*_sample(name, "gaussian", rng, n))
+    x, y = _sample(name, "gaussian", rng, 2000)
+    return {"prediction": covered(model.predict_interval(x), y)}
+
+
+def studies():
+    # Half of plain SIR's error on Li's two models, and the right count in nine runs of ten.
+    errors = {"quad": (0, 0.18), "ratio": (0, 0.135), "sym": (0, 0.1), "spread": (0, 0.28)}
+    for name in ("null", "lin", "quad", "ratio", "sym", "mix", "spread", "mean and spread"):
+        bands = {"right count": (0.9, 1), "error": errors.get(name, (0, 1))}
+        yield Study(f"accuracy, {name}", partial(accuracy, name, "gaussian"), 50, bands)
+    for name in ("null", "lin", "mix"):
+        for law in LAWS[1:]:
+            yield Study(
+                f"accuracy, {name}, {law}",
+                partial(accuracy, name, law),
+                50,
+                {"right count": (0.9, 1)},
+            )
+    for link, n in (("monotone", 200), ("symmetric", 400)):
+        yield Study(
+            f"accuracy, {link}, {n} × 1,000", partial(wide, link, n), 20, {"error": (0, 0.1)}
+        )
+
+    bands = dict.fromkeys(("coefficients", "effects", "effects of x1 and x2", "linear"), BAND)
+    bands["prediction"] = PREDICTION_BAND
+    for name in ("lin", "growth", "mix", "mean and spread"):
+        yield Study(f"intervals, {name}", partial(intervals, name, "gaussian", 600), 60, bands)
+    for law in LAWS:
+        yield Study(f"intervals, bend, {law}", partial(intervals, "bend", law, 600), 60, bands)
+    yield Study("intervals, bend, clusters", partial(clustered_intervals, "bend"), 60, bands)
+    yield Study("intervals, bend, sampling weights", partial(weighted_intervals, "bend"), 60, bands)
+    yield Study("intervals, fixed effects", fixed_effects, 60, bands)
+    for name, method, n in (("ratio", "auto", 400), ("ratio", "sir", 400), ("lin", "auto", 100)):
+        yield Study(
+            f"prediction, {name}, {method}, n={n}", partial(prediction, name, method, n), 30, bands
+        )
