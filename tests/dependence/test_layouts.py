@@ -50,7 +50,9 @@ def test_where_sorting_and_time_look_alike_the_user_is_asked(rng):
 def test_scattered_dates_do_not_reorder_rows(blocks, framed, rng):
     x, y = (side.cumsum(axis=0) for side in blocks(correlations=()))
     born = pd.Timestamp("1950") + pd.to_timedelta(rng.choice(20_000, 200, replace=False), "D")
-    assert independence_test(framed(x, y, joined=born), "b*").pvalue == independence_test(x, y).pvalue
+    assert (
+        independence_test(framed(x, y, joined=born), "b*").pvalue == independence_test(x, y).pvalue
+    )
 
 
 def test_a_tiny_table_is_not_taken_for_a_series(blocks):

@@ -108,8 +108,9 @@ def _leading_pair(tested: TestedPairs) -> str:
 
 def _against_noise(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
     name = STATISTIC_NAMES["ridge" if tested.is_regularised else "mean_square"]
+    hidden = " Weaker pairs may hide in that noise." * (0 < tested.count < len(tested.correlations))
     return (
-        f"{_band(tested.correlations[0], tested.band)} The {name} is "
+        f"{_band(tested.correlations[0], tested.band)}{hidden} The {name} is "
         f"{format_value(model.statistic_)}; its p-value comes from {tested.overall.source}."
     )
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from slicewise.dependence.blocks import Blocks, read_blocks
 from slicewise.dependence.decomposition import CROWDED, Decomposition, Ridge, decompose
-from slicewise.dependence.evidence import Evidence, IndependentRows
+from slicewise.dependence.evidence import Evidence
+from slicewise.dependence.exchangeable import IndependentRows
 from slicewise.dependence.rows import Rows, Untestable
 from slicewise.dependence.treatment import Arrangement, Treated, arrange, paired, treat
 from slicewise.errors import InputError, check_choice, check_share

@@ -130,7 +130,7 @@ def charts(result: CanonicalCorrelation | IndependenceTest | LagScan) -> list[Ch
     found = [Chart("Correlations over the null band", caption, partial(plot_correlations, result))]
     if isinstance(result, IndependenceTest):
         return found
-    if result.n_significant_:
+    if result.n_significant_ and max(result.ranks_) > 1:
         caption = "The columns that move most closely with the strongest pair of factors."
         found.append(
             Chart("What the first pair is made of", caption, partial(plot_loadings, result, 1))
