@@ -100,7 +100,7 @@ def test_names_stay_text_in_the_page_and_its_charts(name, visit, run, tmp_path):
     assert page.locator("i").count() == 0
     assert shlex.split(page.inner_text("#call")) == ["slicewise", *words]
     drawn = " ".join(" ".join(svg_of(image).itertext()) for image in page.evaluate(IMAGES))
-    assert TARGET in " ".join(drawn.split())
+    assert (MATH if name == "select" else TARGET) in " ".join(drawn.split())
 
 
 @pytest.mark.usefixtures("odd_table")
