@@ -23,10 +23,9 @@ _TOPICS = {
     "storage": "Model files",
     "report": "Reports, plots and exports",
 }
-_PLUMBING = "get_metadata_routing,get_params,set_params,set_output,fit_transform,fit_problem," + ",".join(
-    f"set_{method}_request"
-    for method in ("fit", "partial_fit", "predict", "score", "transform", "inverse_transform")
-)
+_ROUTED = ("fit", "partial_fit", "predict", "score", "transform", "inverse_transform")
+_INHERITED = ("get_metadata_routing", "get_params", "set_params", "set_output", "fit_transform")
+_PLUMBING = ",".join([*_INHERITED, "fit_problem", *(f"set_{name}_request" for name in _ROUTED)])
 
 
 def setup(sphinx: Any) -> None:
