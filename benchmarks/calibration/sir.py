@@ -40,7 +40,7 @@ DESIGNS = {
     ),
     "sharp": Design(designs.normal, _noisy(1, 0.1), (0.9496,)),
     "weak": Design(designs.normal, _noisy(0.25, 1), (0.0564,)),
-    "normal": Design(designs.normal, _PLAIN, (0.7673,)),
+    "normal": Design(designs.normal, _PLAIN, (0.7672,)),
     "t5": Design(designs.multivariate_t5, _PLAIN, (0.6956,)),
     "t5_classes": Design(
         designs.multivariate_t5,
@@ -50,11 +50,11 @@ DESIGNS = {
     "t5_tobit": Design(
         designs.multivariate_t5, lambda x, e: np.maximum(_PLAIN(x, e) - 0.25, 0), (0.5102,)
     ),
-    "dummies": Design(designs.rare_dummies, _PLAIN, (0.7673,)),
+    "dummies": Design(designs.rare_dummies, _PLAIN, (0.7672,)),
     "null": Design(designs.normal, MODELS["null"].response, (), ()),
     "symmetric": Design(designs.normal, MODELS["sym"].response, (), ()),
     **{
-        law: Design(designs.beside_normal(law), _PLAIN, (0.7673,))
+        law: Design(designs.beside_normal(law), _PLAIN, (0.7672,))
         for law in ("lognormal", *LAWS[1:])
     },
 }
@@ -110,7 +110,7 @@ def matrix_elements(n, rng):
     """On the normal design Kötter's matrix has the eigenvalue in its corner, and zeros."""
     x = designs.normal(rng, n, 3)
     model = SIR(element_covariance=True).fit(x, _PLAIN(x, rng.standard_normal(n)))
-    errors = model.corrected_matrix_[0] - [0.7673, 0, 0]
+    errors = model.corrected_matrix_[0] - [0.7672, 0, 0]
     reach = 1.96 * np.sqrt(np.diag(model.matrix_covariance_)[:3])
     return {"first row": np.mean(np.abs(errors) <= reach)}
 
@@ -141,8 +141,8 @@ def studies():
     ):
         yield plain(name, n, d)
     yield plain("linear_ar", 1000, bands=_bands(NORMAL_BAND), split=True)
-    # With slices of ten rows the eigenvalue is that of the unsliced response.
-    unsliced = replace(DESIGNS["normal"], eigenvalues=(0.7995,))
+    # The eigenvalue for 200 slices.
+    unsliced = replace(DESIGNS["normal"], eigenvalues=(0.7992,))
     yield plain("normal", 2000, bands=_bands(NORMAL_BAND), runs=500, design=unsliced, slice_size=10)
     yield Study(
         "matrix elements, n=1000", partial(matrix_elements, 1000), 500, {"first row": NORMAL_BAND}

@@ -16,7 +16,7 @@ from slicewise.errors import LimitError
 from slicewise.reduce.design import INDEPENDENT, Design, quadratic_moments, weighted_chi2_pvalue
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.spectrum import Spectrum
-from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments
+from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments, group_sums
 
 LEVEL = 0.05
 # Among many slices or columns, the test stops at this many directions.
@@ -59,7 +59,7 @@ def sir_dimension_test(
     plain = np.array(list(_pooled_moments(sliced, sliced.moments, leading, frame)))
     moments, noise = plain, plain[:, 0]
     if sliced.clusters is not None:
-        *pairs, noise = np.array(list(_cluster_moments(sliced, spectrum, frame, fixed.shape[1]))).T
+        *pairs, noise = np.array(list(_cluster_moments(sliced, spectrum, frame, fixed))).T
         moments = np.column_stack(pairs)
     elif sliced.noise is not None:
         moments = np.array(list(_pooled_moments(sliced, sliced.noise, leading, frame)))
@@ -123,7 +123,7 @@ def _trailing_traces(
 
 
 def _cluster_moments(
-    sliced: Sliced, spectrum: Spectrum, frame: Floats, n_fixed: int
+    sliced: Sliced, spectrum: Spectrum, frame: Floats, fixed: Floats
 ) -> Iterator[tuple[float, float, float]]:
     """The same moments from whole clusters, and the mean with any signal taken out."""
     assert sliced.clusters is not None
@@ -140,9 +140,16 @@ def _cluster_moments(
     scores[cluster, keys % len(frame)] = centred @ spectrum.directions().T
     scores /= np.sqrt(sliced.counts)[:, None]
     shares = np.bincount(cluster, sums[:, 0]) / sliced.total
-    scores -= frame[:, : n_fixed - 1] @ (frame[:, : n_fixed - 1].T @ scores)
+    if (n_fixed := fixed.shape[1]) > 1:
+        scores -= frame[:, : n_fixed - 1] @ (frame[:, : n_fixed - 1].T @ scores)
+        # Centring within levels shrinks the sums of clusters that make up much of a level.
+        sizes = group_sums(fixed[keys % len(frame)], cluster, len(scores), sums[:, 0])
+        leverage = sizes**2 @ (1 / sizes.sum(axis=0)) / sizes.sum(axis=1)
+        scores /= np.sqrt(np.maximum(1 - leverage, 0.05))[:, None, None]
     for m, column in enumerate(frame.T[n_fixed - 1 :]):
         scores -= column[:, None] * (column @ scores)[:, None, :]
         units = scores[:, :, m:].reshape(len(scores), -1)
         residual = units - np.outer(shares, units.sum(axis=0))
-        yield (*quadratic_moments(units), np.vdot(residual, residual) / (1 - shares @ shares))
+        # Centring ties the clusters together, at the cost of one cluster's worth of freedom.
+        factor, (mean, half_variance) = 1 / (1 - shares @ shares), quadratic_moments(units)
+        yield factor * mean, factor**2 * half_variance, factor * np.vdot(residual, residual)

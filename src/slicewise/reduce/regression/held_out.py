@@ -7,7 +7,8 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.errors import InputError
-from slicewise.reduce.regression.recipe import Recipe, narrowed
+from slicewise.reduce.design import Design
+from slicewise.reduce.regression.recipe import Fitted, Recipe, narrowed
 from slicewise.reduce.rows import thinned
 from slicewise.summaries.order import SortedValues
 
@@ -17,6 +18,7 @@ _FOLDS = 5
 _ENOUGH_ROWS = 4_000
 _MOST_TRAINING_ROWS = 20_000
 _MOST_ERRORS = 2_000
+_MANY_CLUSTERS = 500
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,18 @@ class HeldOut:
     errors: Floats
 
 
+def set_aside(block: Block, design: Design, seed: int) -> tuple[Block, Block | None]:
+    """A tenth of a sample, which spares a long table the refits; none if clusters are few."""
+    if 0 < design.n_clusters < _MANY_CLUSTERS or len(block) < 10 * _ENOUGH_ROWS:
+        return block, None
+    aside = design.folds(block, 10, seed) == 0
+    return block.take(np.flatnonzero(~aside)), block.take(np.flatnonzero(aside))
+
+
+def held_out_of(fitted: Fitted, testing: Block) -> HeldOut:
+    return _summed_up([_errors(fitted, testing)])
+
+
 def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
     """Fit without each fold, from the start, and predict it. None if the rows are too few."""
     if len(block) < FEWEST_ROWS:
@@ -37,11 +51,16 @@ def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
     for fold in np.unique(folds):
         training = thinned(block.take(np.flatnonzero(folds != fold)), _MOST_TRAINING_ROWS)
         try:
-            pieces.append(_errors(recipe, training, block.take(np.flatnonzero(folds == fold))))
+            fitted = recipe.fit_afresh(training)
         except InputError:  # A named method can need more rows or slices than a fold leaves it.
             return None
+        pieces.append(_errors(fitted, block.take(np.flatnonzero(folds == fold))))
         if sum(piece.shape[1] for piece in pieces) >= _ENOUGH_ROWS:
             break
+    return _summed_up(pieces)
+
+
+def _summed_up(pieces: list[Floats]) -> HeldOut:
     y, weights, errors, linear_errors, spreads = np.hstack(pieces)
     total = weights @ (y - np.average(y, weights=weights)) ** 2
     r2, linear_r2 = (
@@ -53,8 +72,7 @@ def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
     return HeldOut(float(r2), float(linear_r2), len(y), order.runs(ranks).values)
 
 
-def _errors(recipe: Recipe, training: Block, testing: Block) -> Floats:
-    fitted = recipe.fit_afresh(training)
+def _errors(fitted: Fitted, testing: Block) -> Floats:
     rows, response, x = fitted.rows.plain, fitted.with_spread, narrowed(testing, fitted.columns).x
     indices, y = fitted.indices(x), testing.y
     linear = rows.mean(rows.y) + (x - rows.whitening.mean) @ (rows.whitening.matrix @ rows.slopes)

@@ -18,7 +18,7 @@ from slicewise.reduce.methods import is_wide, reducer_named
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import PLOTTED_ROWS, IndexModel, Preview, Reducer
 from slicewise.reduce.regression.assessment import assess
-from slicewise.reduce.regression.held_out import hold_out
+from slicewise.reduce.regression.held_out import held_out_of, hold_out, set_aside
 from slicewise.reduce.regression.recipe import Fitted, Recipe, narrowed
 from slicewise.reduce.regression.search import MOST_DIRECTIONS
 from slicewise.reduce.rows import thinned
@@ -160,7 +160,10 @@ class IndexRegressor(RegressorMixin, IndexModel):
         data, seed, automatic = problem.data, seed_from(self.random_state), self.method == "auto"
         # Unrefined directions come from all rows, and leave the sample only a smooth curve to fit.
         most = problem.sample_size if automatic or self.refine else _LINK_ROWS
-        block = problem.sample(self.max_rows or min(most, problem.sample_size), seed)
+        size = self.max_rows or min(most, problem.sample_size)
+        block, aside = problem.sample(size, seed), None
+        if data.n_rows > size:
+            block, aside = set_aside(block, problem.design, seed)
         wide = automatic and is_wide(problem)
         self._fit_reducer(problem, wide)
         check_varies(SortedValues.of(block.y), data)
@@ -172,8 +175,9 @@ class IndexRegressor(RegressorMixin, IndexModel):
         self._keep_fit(block, fitted)
         self._keep_estimates(problem, fitted)
 
-        response = fitted.response
-        held = hold_out(recipe, block, seed) if self.inference else None
+        response, held = fitted.response, None
+        if self.inference:
+            held = held_out_of(fitted, aside) if aside else hold_out(recipe, block, seed)
         self.held_out_r2_, self.linear_r2_, self.n_held_out_ = np.nan, np.nan, 0
         if held:
             self.held_out_r2_, self.linear_r2_ = held.r2, held.linear_r2

@@ -98,7 +98,7 @@ def polish(rows: Rows, directions: Floats) -> IndexFit:
         return refine(IndexFit.at(rows, rows.to_vectors(directions)), rounds=1)
     middling = polish(rows.at_most(_TUNING_ROWS * 4 // 5), directions)
     width = middling.smooth.link.bumps.width
-    return descend(IndexFit.at(rows, rows.to_vectors(middling.directions), [width]), steps=2)
+    return descend(IndexFit.at(rows, rows.to_vectors(middling.directions), [width]), steps=1)
 
 
 def _refine_given(directions: Floats, rows: Rows) -> _Searched:
