@@ -138,3 +138,11 @@ def _sets(folder, n_rows):
             partial(SIR().fit, scan(files[:2], client=one), "y"),
             target=1.6,
         )
+        yield _task_overhead(folder.with_name("tiny.parquet"), two)
+
+
+def _task_overhead(path, client):
+    simulated(10, 0).to_parquet(path)
+    table = scan(path, client=client)
+    table = replace(table, parts=table.parts * 1000)
+    return Race("one pass over 1,000 partitions that reads nothing", partial(table.summarise, id))
