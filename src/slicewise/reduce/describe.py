@@ -55,11 +55,13 @@ def main_columns(model: Any) -> str:
 
 def cautions(model: Any, shown: int) -> tuple[str, ...]:
     """What a reader must know before reading single coefficients."""
-    sentences = [
-        f"Nearly collinear: {listing(group)}. Their coefficients can be large and offset one "
-        "another; read them together, or by their correlations."
-        for group in (model.collinear_groups_ if shown else ())
-    ]
+    sentences = []
+    if shown and model.collinear_groups_:
+        groups = "; ".join(map(listing, model.collinear_groups_))
+        sentences.append(
+            f"Nearly collinear: {groups}. Their coefficients can be large and offset one another; "
+            "read them together, or by their correlations."
+        )
     errors = getattr(model, "eigenvalue_se_", None)
     if errors is not None and not model.split:
         close = [

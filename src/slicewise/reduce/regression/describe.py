@@ -110,11 +110,12 @@ def _effects(model: "IndexRegressor") -> Exhibit:
         "effect": effects["effect"].to_numpy(),
         **interval_columns(effects[["lower", "upper"]].to_numpy()),
         "linear": effects["linear"].to_numpy(),
-        **interval_columns(effects[["linear_lower", "linear_upper"]].to_numpy(), "linear "),
     }
+    if (reach := effects["linear_upper"] - effects["linear"]).notna().any():
+        columns["±"] = reach.to_numpy()
     note = f"effect: the average change in {model.response_name_} per unit of the column"
     note += "".join(words for kind, words in _KINDS.items() if kind in set(model.effects_["kind"]))
-    note += ". linear: by least squares."
+    note += ". linear: by least squares" + (", ± its 95% margin." if "±" in columns else ".")
     if model.inference and not model.refined_ and not model.selected_:
         note += " Refining the directions (--refine) gives the effects intervals."
     return Exhibit("Average marginal effects", pd.DataFrame(columns), note, _EFFECT_ROWS)
