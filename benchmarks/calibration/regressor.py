@@ -1,15 +1,21 @@
 """IndexRegressor: its accuracy, and the coverage of its intervals."""
 
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_diabetes
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, cross_val_score
 
 from benchmarks import designs
 from benchmarks.calibration import LAWS, Study, draw
 from benchmarks.designs import MODELS, covered, subspace_error
 from slicewise import SIR, IndexRegressor
 
+SHARED = Path(__file__).resolve().parents[3] / "shared"
 N_ROWS, WIDTH = 400, 10
 BAND, PREDICTION_BAND = (0.92, 0.98), (0.88, 0.92)
 
@@ -131,6 +137,24 @@ def prediction(name, method, n, rng):
     return {"prediction": covered(model.predict_interval(x), y)}
 
 
+def five_folds(table, target, rng):
+    folds = KFold(5, shuffle=True, random_state=rng.integers(2**31))
+    models = (IndexRegressor(inference=False), LinearRegression(), HistGradientBoostingRegressor())
+    x, y = table.drop(columns=target), table[target]
+    ours, linear, boosted = (cross_val_score(model, x, y, cv=folds).mean() for model in models)
+    gain = ours - max(linear, boosted)
+    return {"R²": ours, "linear": linear, "boosting": boosted, "gain on the better peer": gain}
+
+
+def _real_tables():
+    tables = {"diabetes": (load_diabetes(as_frame=True).frame, "target")}
+    if SHARED.is_dir():
+        athletes = pd.read_csv(SHARED / "reference/sdr/ais.csv").select_dtypes("number")
+        houses = pd.read_csv(SHARED / "data/tidy/california.csv")
+        tables |= {"athletes": (athletes, "LBM"), "california": (houses, "median_house_value")}
+    return tables
+
+
 def studies():
     # Half of plain SIR's error on Li's two models, and the right count in nine runs of ten.
     errors = {"quad": (0, 0.18), "ratio": (0, 0.135), "sym": (0, 0.1), "spread": (0, 0.28)}
@@ -162,4 +186,10 @@ def studies():
     for name, method, n in (("ratio", "auto", 400), ("ratio", "sir", 400), ("lin", "auto", 100)):
         yield Study(
             f"prediction, {name}, {method}, n={n}", partial(prediction, name, method, n), 30, bands
+        )
+    for name, (table, target) in _real_tables().items():
+        long = name == "california"
+        bands = {"R²": (0.76, 1)} if long else {"gain on the better peer": (0, 1)}
+        yield Study(
+            f"five folds, {name}", partial(five_folds, table, target), 3 if long else 10, bands
         )

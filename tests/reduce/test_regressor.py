@@ -63,6 +63,15 @@ def test_wild_responses_do_not_steer_the_directions(rng):
     assert subspace_error(model.components_, np.eye(1, 10)) < 0.2
 
 
+@pytest.mark.parametrize("column", [0, 3], ids=["predictor", "response"])
+def test_one_mistyped_value_neither_hides_a_direction_nor_adds_one(rng, column):
+    table = np.column_stack(sample(rng, "normal", 200, 3))
+    table[0, column] = -99_999
+    model = IndexRegressor(inference=False).fit(table[:, :3], table[:, 3])
+    assert model.roles_ == ["mean"]
+    assert subspace_error(model.components_, np.eye(1, 3)) < 0.15
+
+
 def test_extreme_values_do_not_set_a_columns_scale(rng):
     x, y = sample(rng, "bend", 3000)
     x[:3, 1] = 500

@@ -138,6 +138,13 @@ def test_no_interval_is_given_past_the_tested_dimension(rng):
     assert np.isnan(model.explained_interval()).all()
 
 
+@pytest.mark.parametrize("n", [20, 30, 45])
+def test_a_short_table_gets_few_enough_slices_to_show_a_strong_signal(rng, n):
+    x = rng.standard_normal((n, 3))
+    model = SIR().fit(x, x[:, 0] + 0.1 * rng.standard_normal(n))
+    assert (model.n_slices_, model.n_components_) == (n // 5, 1)
+
+
 def test_a_share_chooses_the_number_of_directions(rng):
     x, y = paper(rng, 5000, 5)
     assert [SIR(share).fit(x, y).n_components_ for share in (0.5, 0.9)] == [1, 2]

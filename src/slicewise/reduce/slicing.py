@@ -13,6 +13,7 @@ from slicewise.summaries.order import OrderStatistics, order_statistics
 MOST_POOLS = 32
 # Past this many values, a numeric response is cut at quantiles, which finds much the same slices.
 _MOST_OWN = 256
+_FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,14 @@ def slice_response(
         return _class_slices(order, len(data.classes))
     if cuts is not None:
         return Slices.at(cuts)
-    n_own = 0 if slice_size else n_slices
-    if slice_size is not None:
-        n_slices = int(order.total / slice_size + 1e-9)
-        if n_slices < 2:
-            raise InputError(f"slice_size={slice_size} leaves fewer than two slices.")
-    else:
-        n_slices = min(n_slices, _affordable(order, len(data.feature_names)))
-    return slice_values(order, n_slices, own=n_own)
+    if slice_size is None:
+        # With a few rows each, slices explain any response fully, and the test has no power.
+        spare = int(order.total - len(data.feature_names)) // 2
+        affordable = max(min(spare, int(order.total) // _FEWEST_ROWS), 2)
+        return slice_values(order, min(n_slices, affordable), own=min(n_slices, spare))
+    if (n_slices := int(order.total / slice_size + 1e-9)) < 2:
+        raise InputError(f"slice_size={slice_size} leaves fewer than two slices.")
+    return slice_values(order, n_slices)
 
 
 def check_varies(order: OrderStatistics, data: Dataset) -> None:
@@ -83,11 +84,6 @@ def slice_values(order: OrderStatistics, n_slices: int, own: int = 0) -> Slices:
     if runs := order.distinct(min(max(n_slices, own), _MOST_OWN)):
         return Slices.at(runs.values[:-1])
     return _quantile_slices(order, n_slices)
-
-
-def _affordable(order: OrderStatistics, width: int) -> int:
-    # With nearly as many slices as spare rows, any response would look fully explained.
-    return max(int(order.total - width) // 2, 2)
 
 
 def _class_slices(order: OrderStatistics, n_classes: int) -> Slices:

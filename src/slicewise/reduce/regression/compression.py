@@ -12,7 +12,8 @@ from slicewise.reduce.regression.refinement import IndexFit
 from slicewise.reduce.rows import Rows
 from slicewise.summaries.order import SortedValues
 
-_KNEE = 0.6  # In mean absolute deviations from the median.
+# In mean absolute deviations from the median, of which the largest are clipped.
+_KNEE, _UNCLIPPED = 0.6, 0.98
 _SAFE_ROWS_PER_COLUMN = 50
 
 
@@ -25,10 +26,10 @@ class Compression:
 
     @classmethod
     def of(cls, rows: Rows) -> "Compression":
-        order = SortedValues.of(rows.y, rows.block.weights)
-        # Both middle values, so that the mirror image of a response is treated alike.
-        median = order.runs(order.total * (0.5 + np.array([-1e-9, 1e-9]))).values.mean()
-        return cls(median, _KNEE * float(rows.mean(np.abs(rows.y - median))))
+        median = _quantile(rows, rows.y, 0.5)
+        gaps = np.abs(rows.y - median)
+        typical = np.minimum(gaps, _quantile(rows, gaps, _UNCLIPPED) or np.inf)
+        return cls(median, _KNEE * float(rows.mean(typical)))
 
     def applied(self, rows: Rows) -> Rows:
         return rows.with_response(np.arcsinh((rows.y - self.centre) / self.knee))
@@ -36,6 +37,12 @@ class Compression:
     def log_stretch(self, rows: Rows) -> float:
         """The mean logarithm of the factor that takes compressed errors back to the response's."""
         return float(rows.mean(np.log(np.hypot(rows.y - self.centre, self.knee))))
+
+
+def _quantile(rows: Rows, values: Floats, share: float) -> float:
+    order = SortedValues.of(values, rows.block.weights)
+    # Both neighbours on a draw, so that the mirror image of a response is treated alike.
+    return float(order.runs(order.total * (share + np.array([-1e-9, 1e-9]))).values.mean())
 
 
 def is_swayed(fit: IndexFit, n_rows: float) -> bool:

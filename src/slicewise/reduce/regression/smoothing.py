@@ -15,7 +15,7 @@ TRIAL_WIDTH = 1.0
 _BUMPS = (0, 20, 60, 100)
 # From this many rows on, a link over three indices can afford twice the bumps.
 _MANY_ROWS = 10_000
-_TAIL = 2.0
+_TAIL, _FAR = 2.0, 20.0
 _PLACED_ON = 5_000
 # Counting each degree of freedom as more than one guards against a rough link in small samples.
 _CAUTION = 1.4
@@ -124,8 +124,9 @@ def weighted_gram(rows: Rows, run: slice, columns: Floats, level: Floats) -> Flo
 
 def place_bumps(rows: Rows, indices: Floats) -> Bumps:
     """Start at the most central row, and keep adding the row farthest from those chosen."""
-    location = rows.mean(indices)
-    scale = np.maximum(np.sqrt(np.pi / 2) * rows.mean(np.abs(indices - location)), 1e-12)
+    near = np.clip(indices, -_FAR, _FAR)
+    location = rows.mean(near)
+    scale = np.maximum(np.sqrt(np.pi / 2) * rows.mean(np.abs(near - location)), 1e-12)
     bumps = Bumps(location, scale, indices[:0], 1.0)
     points = bumps.squeezed(indices[:: -(-len(indices) // _PLACED_ON)])
     lengths = np.einsum("ij,ij->i", points, points)
