@@ -221,7 +221,11 @@ def leverages(basis: Floats, rows: Rows) -> Floats:
     """The share of each row's residual variance that a fit on an orthonormal basis takes away."""
     if not rows.design.n_clusters:
         own = np.einsum("ij,ij->i", basis, basis)
-        return own * rows.weights if rows.design.sampling else own
+        if not rows.design.sampling:
+            return own
+        # A heavy row pulls the fit to itself, and passes its noise on to the light ones.
+        passed = basis @ ((basis.T * rows.weights**2) @ basis)
+        return 2 * own * rows.weights - np.einsum("ij,ij->i", passed, basis)
     clusters = rows.block.labels[CLUSTER]
     totals = np.bincount(clusters, rows.weights)
     sums = group_sums(basis, clusters, len(totals), rows.weights)

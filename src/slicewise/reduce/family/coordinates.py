@@ -58,7 +58,7 @@ class Coordinates:
             return values - rows.z @ (others @ (others.T @ self._slopes(values)))
 
         span = Span.of(beside(self._controls(others)), rows.weights)
-        leverage = self._leverage - leverages(scores, rows) / rows.total
+        leverage = self._leverage - leverages(scores / np.sqrt(rows.total), rows)
         residuals = span.residuals(beside(self._functions))
         residuals = residuals @ ordered_whitener((residuals.T * rows.weights) @ residuals)
         if self.slices.ordered:  # Most links show in smooth functions of the response.
@@ -151,7 +151,7 @@ class Coordinates:
 
     @cached_property
     def _leverage(self) -> Floats:
-        return leverages(self.rows.z, self.rows) / self.rows.total
+        return leverages(self.rows.z / np.sqrt(self.rows.total), self.rows)
 
     @cached_property
     def _functions(self) -> Floats:

@@ -75,7 +75,7 @@ class Remainder:
         features = fit.span.residuals(features)
         leverage = leverages(fit.span.basis, rows)
         if self._within_slices:
-            leverage += leverages(fit.targets, rows) / rows.total
+            leverage += leverages(fit.targets / np.sqrt(rows.total), rows)
         residuals = restored(self._residuals, leverage)
         terms = (residuals[:, :, None] * features[:, None, :]).reshape(len(features), -1)
         if count := fit.tilts.basis.shape[1]:
@@ -85,7 +85,11 @@ class Remainder:
             overlap = overlap.reshape(-1, count, features.shape[1]).transpose(1, 0, 2)
             terms -= np.einsum("im,imc->ic", residuals, tilts) @ overlap.reshape(count, -1)
             spare = (rows.total - fit.span.basis.shape[1]) * max(residuals.shape[1] - 1, 1)
-            terms /= np.sqrt(max(1 - count / max(spare, count), 0.05))
+            taken = leverages(tilts.reshape(len(features), -1), rows)
+            used = rows.total * np.average(
+                taken, weights=rows.design.unit_weights(rows.weights) ** 2
+            )
+            terms /= np.sqrt(max(1 - used / max(spare, 1), 0.05))
         return squared_sum_test(float(np.trace(self.kernel)) * rows.total**2, terms, rows)
 
     @cached_property

@@ -41,7 +41,7 @@ from slicewise.summaries.order import order_statistics
 from slicewise.summaries.sampling import sample, seed_from
 
 _CELLS_PER_CHUNK = 2**16
-_QUICK_EFFORT = 0.2
+_QUICK_EFFORT = 0.1
 _MOST_LEADING = 3
 # Rows × columns⁴: the classical general tests form a covariance of all pairs of columns.
 _MOST_GENERAL_WORK = 1e9
@@ -54,7 +54,7 @@ _PARAMETERS = """
         reach this share of the eigenvalues.{slices}
     inference : bool
         Whether to run the dimension test where `n_components` does not need it. A long table
-        is tested on a sample: of 40,000 rows, or of 8,000 without inference.
+        is tested on a sample: of 40,000 rows, or of 4,000 without inference.
     weight_kind : "frequency" or "sampling"
         What `sample_weight` means. The scale of sampling weights changes nothing.
     normal_scores : bool
