@@ -22,6 +22,8 @@ SHAPES = {
 SMALL, MIDDLE, _, WIDE = SHAPES
 MAIN = ("gaussian", "t3", "mostly-zero", "AR(0.9)", "random walk")
 BURN_IN = 60
+# These came within a simulation error of the band's edge in 500 runs.
+MORE_RUNS = ((MIDDLE, "gaussian"), (WIDE, "t3"))
 
 
 def _seasonal(shocks, rng):
@@ -212,7 +214,7 @@ def studies():
     exact, counted = {"level": LEVEL}, {"level": LEVEL, "any pair": AT_MOST, "verdict": AT_MOST}
     for shape in SHAPES:
         for kind in MAIN:
-            runs = 1500 if shape == SMALL or (shape, kind) == (MIDDLE, "gaussian") else 500
+            runs = 1500 if shape == SMALL or (shape, kind) in MORE_RUNS else 500
             yield Study(f"default: {kind} {shape}", partial(level, kind, shape), runs, exact)
             yield Study(f"power: {kind} {shape}", partial(beside, kind, shape), 50)
     for shape in (SMALL, MIDDLE, WIDE):

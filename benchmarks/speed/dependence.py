@@ -95,6 +95,7 @@ def _series(scale):
             ("halves", slice(57), slice(57, None)),
             ("output and labour", slice(19), slice(19, 47)),
             ("10 + 10 series", slice(10), slice(20, 30)),
+            ("3 + 3 series", slice(3), slice(20, 23)),
         ):
             x, y = frame.iloc[:, first], frame.iloc[:, second]
             yield Race(

@@ -97,7 +97,7 @@ def test_effects_vanish_exactly_in_an_unbalanced_panel(rng):
     effects = rng.normal(size=20)[units] + rng.normal(size=10)[periods]
     left = within(np.column_stack([effects, rng.normal(size=len(units))]), units, periods)
     assert not left[:, 0].any()
-    assert_allclose(pd.Series(left[:, 1]).groupby(periods).mean(), 0, atol=1e-8)
+    assert_allclose(pd.Series(left[:, 1]).groupby(units).mean(), 0, atol=1e-8)
 
 
 def test_clusters_keep_the_link_between_units(panel):

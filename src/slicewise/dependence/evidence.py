@@ -23,6 +23,8 @@ from slicewise.dependence.shifts import shifted_traces
 
 TRACES = ("mean_square", "ridge")
 STATISTICS = (*TRACES, "likelihood_ratio", "largest_root")
+# With fewer shifts, whole steps of 1/n would leave the level well short of 5%: mid-p is used.
+_COARSE = 150
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ class SeriesRows(Evidence):
             order = np.concatenate([stretches[at] for at in rng.permutation(8)])
             exceedances += _reaching(shifted_traces(scores.f, scores.g[order]), traces[0]).sum()
             rounds += 1
+        if rounds * n < _COARSE and exceedances > 1:
+            exceedances -= 0.5
         return PValue(float(exceedances / (rounds * n)), self.draws.source, 1 / (rounds * n))
 
     @cached_property

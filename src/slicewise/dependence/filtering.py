@@ -37,6 +37,8 @@ class Filter:
         The order of the autoregressive filter of X and of Y.
     season : int
         The period whose means were removed; 1 if none was found.
+    is_season_widespread : bool
+        Whether that season shows in a block as a whole, and not only in a few columns.
     breaks : ndarray of int
         The given rows from which both blocks have another level.
     gaps, rows_lost : int
@@ -46,6 +48,7 @@ class Filter:
     differences: tuple[Ints, Ints]
     orders: tuple[int, int]
     season: int
+    is_season_widespread: bool
     breaks: Ints
     gaps: int
     rows_lost: int
@@ -73,7 +76,7 @@ def shocks_of(x: Floats, y: Floats, periods: Ints, check: Callable[[int], None])
     kept = depth + np.flatnonzero(periods[depth:] - periods[: len(x) - depth] == depth)
     check(len(kept))
     blocks = [_standardised(block[kept - len(x)], periods[kept]) for block in (dx, dy)]
-    season = _common_season(blocks, periods[kept])
+    season, is_widespread = _common_season(blocks, periods[kept])
     if season > 1:
         blocks = [_standardised(block, periods[kept], season) for block in blocks]
     blocks = [innovations(block, season) for block in blocks]
@@ -86,7 +89,9 @@ def shocks_of(x: Floats, y: Floats, periods: Ints, check: Callable[[int], None])
     basis, fixed = _slow_patterns(periods[kept], season, steps)
     fx, fy = (_without(block, basis, periods[kept] % season) for block in blocks)
     gaps = int((np.diff(periods) > 1).sum())
-    done = Filter((x_times, y_times), orders, season, kept[steps], gaps, len(x) - len(kept))
+    done = Filter(
+        (x_times, y_times), orders, season, is_widespread, kept[steps], gaps, len(x) - len(kept)
+    )
     return Shocks(fx, fy, fixed, season - 1 + basis.shape[1], done)
 
 
@@ -149,14 +154,14 @@ def _less_seasonal_means(block: Floats, phases: Ints) -> Floats:
     return block
 
 
-def _common_season(blocks: list[Floats], times: Ints) -> int:
-    (_, weaker), (_, stronger) = sorted(_season(block, times) for block in blocks)
+def _common_season(blocks: list[Floats], times: Ints) -> tuple[int, bool]:
+    (_, weaker, first), (_, stronger, second) = sorted(_season(block, times) for block in blocks)
     both = lcm(weaker, stronger)
-    return both if both <= min(len(times) // 10, LONGEST_SEASON) else stronger
+    return both if both <= min(len(times) // 10, LONGEST_SEASON) else stronger, first or second
 
 
-def _season(block: Floats, times: Ints) -> tuple[float, int]:
-    """The period whose means explain most beyond chance, after the evidence for it."""
+def _season(block: Floats, times: Ints) -> tuple[float, int, bool]:
+    """The evidence, the period whose means explain most, and whether they do so block-wide."""
     recent = max(int((times > times[-1] - 20 * LONGEST_SEASON).sum()), 4)
     block = burg_residuals(block[-recent:], 1)
     times = times[-len(block) :]
@@ -168,7 +173,7 @@ def _season(block: Floats, times: Ints) -> tuple[float, int]:
     # A long season costs many dimensions, so it needs many cycles or the calendar's word.
     periods = periods[(periods <= max(26, n // 20)) | np.isin(periods, _CALENDAR_SEASONS)]
     if not len(periods) or not width:
-        return 0.0, 1
+        return 0.0, 1, False
     spaced = np.zeros((times[-1] - times[0] + 1, width))
     spaced[times - times[0]] = block
     products = lagged_products(spaced)
@@ -183,7 +188,9 @@ def _season(block: Floats, times: Ints) -> tuple[float, int]:
     in_all = ratios.mean(axis=1) - 1.3 * chdtri(free * effective, 1e-3 / periods) / effective
     evidence = np.maximum(in_few, in_all)
     best = int(evidence.argmax())
-    return (float(evidence[best]), int(periods[best])) if evidence[best] > 0 else (0.0, 1)
+    if evidence[best] <= 0:
+        return 0.0, 1, False
+    return float(evidence[best]), int(periods[best]), bool(in_all[best] > 0)
 
 
 def _even(block: Floats, periods: Ints) -> Floats:

@@ -23,14 +23,16 @@ def within(block: Floats, units: Ints, periods: Ints) -> Floats:
         )
     block = block - block[0]
     before = np.einsum("ij,ij->j", block, block)
-    block = _less_effects(block, units, periods)
+    weights = np.ones(units.max() + 1)
+    block = _less_effects(block, units, periods, weights)
     after = np.einsum("ij,ij->j", block, block)
     block *= np.sqrt(
         np.divide(1, after, out=np.zeros_like(after), where=after > _VANISHED * before)
     )
-    spread = np.bincount(units, np.einsum("ij,ij->i", block, block)) / np.bincount(units)
-    block /= np.sqrt(spread / (spread.mean() or 1.0) + 0.05)[units, None]
-    return _less_effects(block, units, periods)
+    # Unweighted period means would carry the wild units' noise into the calm ones, in both blocks.
+    for _ in range(2):
+        block = _less_effects(block, units, periods, _precisions(block, units))
+    return block * np.sqrt(_precisions(block, units))[units, None]
 
 
 def strata(units: Ints, name: str, alpha: float) -> list[Ints]:
@@ -61,16 +63,21 @@ def unit_swaps(strata: list[Ints], n_rows: int, seed: int) -> Iterator[Ints]:
         yield order
 
 
-def _less_effects(block: Floats, units: Ints, periods: Ints) -> Floats:
-    """Least squares on both sets of dummies, exact for an unbalanced panel too."""
+def _precisions(block: Floats, units: Ints) -> Floats:
+    spread = np.bincount(units, np.einsum("ij,ij->i", block, block)) / np.bincount(units)
+    return 1 / (spread / (spread.mean() or 1.0) + 0.01)
+
+
+def _less_effects(block: Floats, units: Ints, periods: Ints, weights: Floats) -> Floats:
+    """Least squares on both sets of dummies, with a weight per unit; exact if unbalanced too."""
     lengths, n_periods = np.bincount(units), periods.max() + 1
 
     def less_unit_means(values: Floats) -> Floats:
         return values - (group_sums(values, units, len(lengths)) / lengths[:, None])[units]
 
-    seen = sparse.csr_array((1 / np.sqrt(lengths[units]), (units, periods)))
+    seen = sparse.csr_array((np.sqrt(weights / lengths)[units], (units, periods)))
     # The effects are known only up to a constant, which the small ridge settles.
-    normal = np.diag(np.bincount(periods) * (1 + 1e-10)) - (seen.T @ seen).toarray()
+    normal = np.diag(np.bincount(periods, weights[units]) * (1 + 1e-10)) - (seen.T @ seen).toarray()
     block = less_unit_means(block)
-    effects = np.linalg.solve(normal, group_sums(block, periods, n_periods))
+    effects = np.linalg.solve(normal, group_sums(block, periods, n_periods, weights[units]))
     return block - less_unit_means(effects[periods])

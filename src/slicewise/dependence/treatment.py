@@ -173,7 +173,7 @@ def _filtered(
     check(len(positions), "were given")
     shocks = shocks_of(*rows.held(), timeline.periods[positions], partial(check, which="are left"))
     n, p, q = rows.shape
-    if has_few_cycles(n, shocks.done.season) and p * q > n * n:
+    if shocks.done.is_season_widespread and has_few_cycles(n, shocks.done.season) and p * q > n * n:
         raise Untestable(
             f"These series have a season of {shocks.done.season} periods and more columns than "
             "rows, and no known test keeps its level there. Use fewer columns, or series that "
