@@ -115,7 +115,7 @@ def test_components_saves_a_model_that_predict_applies(run, run_json, tmp_path):
     ("words", "message"),
     [
         (["select", "--target", "wage", "--penalty", "best"], "--penalty"),
-        (["select", "--target", "wage", "--groups", "region", "--time", "age"], "groups or time"),
+        (["select", "--target", "wage", "--cluster", "region", "--time", "age"], "or time"),
         (["select", "--target", "pay"], "pay"),
         (["components", "--bound", "0.5"], "bound"),
     ],

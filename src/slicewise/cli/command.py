@@ -14,9 +14,9 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from slicewise.cli import terminal
 from slicewise.cli.inputs import Input
+from slicewise.cli.options import OUTPUT
 from slicewise.errors import InputError, SlicewiseError
 
-OUTPUT_PANEL = "Output"
 _WORDS = "slicewise.words"
 
 
@@ -136,7 +136,7 @@ def _was_interrupted(error: BaseException | None) -> bool:
 def _place_in_help(parameter: inspect.Parameter) -> tuple[bool, bool]:
     """A subcommand's own options, then the outputs, then the many that read the file."""
     panels = [getattr(info, "rich_help_panel", None) for info in get_args(parameter.annotation)]
-    return parameter.name in Input.__annotations__, OUTPUT_PANEL in panels
+    return parameter.name in Input.__annotations__, OUTPUT in panels
 
 
 def _is_output(parameter: inspect.Parameter) -> bool:

@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-import typer
-
 from slicewise.cli.inputs import Columns, Input
+from slicewise.cli.options import METHOD, Seed, Weighting, option
 from slicewise.cli.outputs import Output, Saving
 
 
@@ -13,31 +12,30 @@ def components(
     columns: Columns,
     output: Output,
     saving: Saving,
+    weighting: Weighting,
     components: Annotated[
         int | None,
-        typer.Option(
+        option(
+            "K",
+            "How many. By default those that stand out from noise, up to 8.",
+            METHOD,
             "--components",
             "-k",
-            metavar="K",
-            help="How many. By default those that stand out from noise, up to 8.",
         ),
     ] = None,
     bound: Annotated[
         float | None,
-        typer.Option(
-            metavar="T", help="Bound on a component's absolute loadings; √s allows about s columns."
-        ),
+        option("T", "Bound on a component's absolute loadings; √s allows about s columns.", METHOD),
     ] = None,
     robust: Annotated[
-        bool, typer.Option("--robust", help="Find outlying rows, and fit without them.")
+        bool, option(None, "Find outlying rows, and fit without them.", METHOD, "--robust")
     ] = False,
     rule: Annotated[
-        str, typer.Option(metavar="KIND", help="How --robust finds them: auto, distance or size.")
+        str, option("KIND", "How --robust finds them: auto, distance or size.", METHOD)
     ] = "auto",
-    weights: Annotated[str | None, typer.Option(metavar="COL", help="Sampling weights.")] = None,
-    standardize: Annotated[bool, typer.Option(help="Use correlations, not covariances.")] = True,
-    max_iter: Annotated[int, typer.Option(help="The most steps for one component.")] = 5_000,
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the samples of --robust.")] = 0,
+    standardize: Annotated[bool, option(None, "Use correlations, not covariances.", METHOD)] = True,
+    max_iter: Annotated[int, option("N", "The most steps for one component.", METHOD)] = 5_000,
+    seed: Seed = 0,
 ) -> None:
     """Find the few groups of columns that move together, and with --robust the outlying rows."""
     from slicewise.sparse import SparseComponents
@@ -48,10 +46,10 @@ def components(
         robust,
         rule=rule,
         standardize=standardize,
-        weight_kind="sampling",
+        weight_kind=weighting.weight_kind,
         max_iter=max_iter,
         random_state=seed,
     )
-    model.fit(columns.of(source.open()), sample_weight=weights)
+    model.fit(columns.of(source.open()), sample_weight=weighting.weights)
     saving.write(model)
     output.emit(model)

@@ -3,57 +3,45 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from slicewise.cli.inputs import Input
-from slicewise.cli.outputs import Output, output_file
+from slicewise.cli.inputs import Columns, Input
+from slicewise.cli.options import METHOD, Seed, Weighting, option, output_file
+from slicewise.cli.outputs import Output
 from slicewise.errors import InputError, check_choice
 
-
-def _text(metavar: str, purpose: str) -> Any:
-    return typer.Option(metavar=metavar, help=purpose, show_default=False)
-
-
-def _by_period(*name: str, purpose: str, metavar: str | None = None) -> Any:
-    return typer.Option(*name, metavar=metavar, help=purpose, rich_help_panel="Layers over periods")
+_LAYERS = "Layers over periods"
 
 
 def density(
     source: Input,
+    columns: Columns,
     output: Output,
-    columns: Annotated[
-        list[str] | None, _text("COLS", "The columns: a,b. By default all that hold numbers.")
-    ] = None,
-    log: Annotated[list[str] | None, _text("COLS", "Take logarithms of these columns.")] = None,
+    weighting: Weighting,
     bounds: Annotated[
-        list[str] | None, _text("COL=LOW:HIGH", "The support: rate=0:100, or 0: for all columns.")
+        list[str] | None, option("COL=LOW:HIGH", "The support: rate=0:100, or 0: for all columns.")
     ] = None,
     given: Annotated[
-        list[str] | None, _text("COL=VALUE", "The density of the other columns at this value.")
+        list[str] | None, option("COL=VALUE", "The density of the other columns at this value.")
     ] = None,
-    weights: Annotated[str | None, _text("COL", "Weigh the rows.")] = None,
-    weighting: Annotated[
-        str, typer.Option(metavar="KIND", help="What weights are: auto, frequency or sampling.")
-    ] = "auto",
-    method: Annotated[str, typer.Option(metavar="NAME", help="auto or simonoff.")] = "auto",
-    bins: Annotated[int | None, _text("N", "Bins per column.")] = None,
+    method: Annotated[str, option("NAME", "auto or simonoff.", METHOD)] = "auto",
+    bins: Annotated[int | None, option("N", "Bins per column.", METHOD)] = None,
     smoother: Annotated[
         str | None,
-        _text("NAME", "Simonoff's smoother: gaussian, penalised, ordered, boundary or local."),
+        option(
+            "NAME", "Simonoff's smoother: gaussian, penalised, ordered, boundary or local.", METHOD
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds samples of the rows.")] = 0,
-    by: Annotated[str | None, _by_period(purpose="The column of periods.", metavar="COL")] = None,
-    layers: Annotated[
-        int | None, _by_period(purpose="How many layers; 2 by default.", metavar="J")
-    ] = None,
-    robust: Annotated[bool, _by_period("--robust", purpose="Discount outlying periods.")] = False,
+    seed: Seed = 0,
+    by: Annotated[str | None, option("COL", "The column of periods.", _LAYERS)] = None,
+    layers: Annotated[int | None, option("J", "How many layers; 2 by default.", _LAYERS)] = None,
+    robust: Annotated[
+        bool, option(None, "Discount outlying periods.", _LAYERS, "--robust")
+    ] = False,
     sparse: Annotated[
-        bool, _by_period("--sparse", purpose="Confine layers to what changes most.")
+        bool, option(None, "Confine layers to what changes most.", _LAYERS, "--sparse")
     ] = False,
     grid: Annotated[Path | None, output_file("Write the density on a grid as CSV.")] = None,
 ) -> None:
     """Estimate the joint density of some columns and its modes; with --by, how it moved."""
-    from slicewise.data.inputs import choose
     from slicewise.density import BinnedDensity, DensityLayers
 
     check_choice("--method", method, ("auto", "simonoff"))
@@ -65,13 +53,13 @@ def density(
         "bins": bins,
         "smoother": smoother or "gaussian",
         "bounds": _bounds(bounds or []),
-        "weighting": weighting,
+        "weight_kind": weighting.weight_kind,
         "random_state": seed,
     }
     if not all(name for name, _ in map(_named, given or [])):
         raise InputError("--given takes COL=VALUE, as in unemployment=10.")
     values = {name: _number(text, "--given") for name, text in map(_named, given or [])}
-    table = choose(source.open(), columns or None, log=log or ())
+    table, weights = columns.of(source.open()), weighting.weights
     model: BinnedDensity | DensityLayers
     if by is None:
         model = BinnedDensity("simonoff" if smoother else method, **options)

@@ -3,17 +3,10 @@
 import re
 from typing import Annotated, Any
 
-import typer
-
 from slicewise.cli.inputs import Columns, Input
+from slicewise.cli.options import METHOD, ROWS, Cluster, Seed, option
 from slicewise.cli.outputs import Output
 from slicewise.errors import InputError
-
-_ROWS, _METHOD = "Time series and panels", "Method"
-
-
-def _option(metavar: str | None, panel: str, purpose: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=purpose, rich_help_panel=panel)
 
 
 def depend(
@@ -21,32 +14,31 @@ def depend(
     columns: Columns,
     output: Output,
     y: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLS", help="The second block. With --lag, X itself by default."),
+        list[str] | None, option("COLS", "The second block. With --lag, X itself by default.")
     ] = None,
     lag: Annotated[
-        str, _option("K", _ROWS, "Pair X with Y K periods later; 0:12 scans those lags.")
+        str, option("K", "Pair X with Y K periods later; 0:12 scans those lags.", ROWS)
     ] = "0",
-    rows: Annotated[str, _option("KIND", _ROWS, "auto, independent or series.")] = "auto",
-    time: Annotated[str | None, _option("COL", _ROWS, "The column of periods.")] = None,
-    groups: Annotated[str | None, _option("COL", _ROWS, "A panel's units, or clusters.")] = None,
+    rows: Annotated[str, option("KIND", "auto, independent or series.", ROWS)] = "auto",
+    time: Annotated[str | None, option("COL", "The column of periods.", ROWS)] = None,
+    cluster: Cluster = None,
     statistic: Annotated[
         str | None,
-        _option(
-            "NAME", _METHOD, "Only test, by mean_square, ridge, likelihood_ratio or largest_root."
+        option(
+            "NAME", "Only test, by mean_square, ridge, likelihood_ratio or largest_root.", METHOD
         ),
     ] = None,
     ridge: Annotated[
-        float | None, _option("T", _METHOD, "Regularise; by default only very wide blocks.")
+        float | None, option("T", "Regularise; by default only very wide blocks.", METHOD)
     ] = None,
     drop_factors: Annotated[
-        bool, _option(None, _METHOD, "First drop each block's redundant factors.", "--drop-factors")
+        bool, option(None, "First drop each block's redundant factors.", METHOD, "--drop-factors")
     ] = False,
     counts: Annotated[
-        bool, _option(None, _METHOD, "The columns are counts: compare compositions.", "--counts")
+        bool, option(None, "The columns are counts: compare compositions.", METHOD, "--counts")
     ] = False,
-    alpha: Annotated[float, _option("α", _METHOD, "The level of the tests.")] = 0.05,
-    seed: Annotated[int, _option("N", _METHOD, "Seeds the permutations.")] = 0,
+    alpha: Annotated[float, option("α", "The level of the tests.", METHOD)] = 0.05,
+    seed: Seed = 0,
 ) -> None:
     """Test whether two groups of columns are related, through how many factors, and which."""
     lags = _lags(lag)
@@ -59,7 +51,7 @@ def depend(
     from slicewise import dependence
 
     table, second = columns.of(source.open()), y or None
-    where: dict[str, Any] = {"time": time, "groups": groups}
+    where: dict[str, Any] = {"time": time, "groups": cluster}
     options: dict[str, Any] = {"rows": rows, "counts": counts, "drop_factors": drop_factors}
     options |= {"alpha": alpha, "random_state": seed}
     if len(lags) > 1:

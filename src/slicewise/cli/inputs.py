@@ -6,17 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from slicewise.cli.options import option
 from slicewise.errors import InputError
 
 if TYPE_CHECKING:
     from slicewise.data.table import Table
 
 
-_SHAPE, _FILE, _CLUSTER = "Rows, panels and joins", "Reading the file", "Dask"
-
-
-def _option(name: str, metavar: str | None, panel: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+_SHAPE, _FILE, _DASK = "Rows, panels and joins", "Reading the file", "Dask"
 
 
 @dataclass(frozen=True)
@@ -30,54 +27,46 @@ class Input:
     ]
     where: Annotated[
         list[str] | None,
-        _option(
-            "--where", "CONDITION", _SHAPE, "Keep only these rows: 'year >= 2010 and sex = F'."
-        ),
+        option("CONDITION", "Keep only these rows: 'year >= 2010 and sex = F'.", _SHAPE),
     ] = None
     panel: Annotated[
-        bool, _option("--panel", None, _SHAPE, "Move years in column names into a column, year.")
+        bool, option(None, "Move years in column names into a column, year.", _SHAPE, "--panel")
     ] = False
     names: Annotated[
-        str | None, _option("--names", "A,B", _SHAPE, "Names for the panel's measures, in order.")
+        str | None, option("A,B", "Names for the panel's measures, in order.", _SHAPE)
     ] = None
     join: Annotated[
-        list[Path] | None, _option("--join", "FILE", _SHAPE, "Add this file's columns, by key.")
+        list[Path] | None, option("FILE", "Add this file's columns, by key.", _SHAPE)
     ] = None
     on: Annotated[
-        list[str] | None, _option("--on", "COLS", _SHAPE, "The keys; by default, shared labels.")
+        list[str] | None, option("COLS", "The keys; by default, shared labels.", _SHAPE)
     ] = None
     sheet: Annotated[
-        str | None, _option("--sheet", "NAME", _FILE, "A workbook's sheet, by name or from 1.")
+        str | None, option("NAME", "A workbook's sheet, by name or from 1.", _FILE)
     ] = None
     header: Annotated[
-        int | None, _option("--header", "LINE", _FILE, "The line of column names; 0 for none.")
+        int | None, option("LINE", "The line of column names; 0 for none.", _FILE)
     ] = None
-    separator: Annotated[
-        str | None, _option("--separator", "SIGN", _FILE, "The sign between fields, or tab.")
-    ] = None
-    decimal: Annotated[
-        str | None, _option("--decimal", "SIGN", _FILE, "The decimal mark: '.' or ','.")
-    ] = None
+    separator: Annotated[str | None, option("SIGN", "The sign between fields, or tab.", _FILE)] = (
+        None
+    )
+    decimal: Annotated[str | None, option("SIGN", "The decimal mark: '.' or ','.", _FILE)] = None
     missing: Annotated[
-        list[str] | None,
-        _option("--missing", "WORD", _FILE, "A further word or number that means no value."),
+        list[str] | None, option("WORD", "A further word or number that means no value.", _FILE)
     ] = None
-    text: Annotated[
-        list[str] | None, _option("--text", "COLS", _FILE, "Read these columns as labels.")
-    ] = None
+    text: Annotated[list[str] | None, option("COLS", "Read these columns as labels.", _FILE)] = None
     dates: Annotated[
-        str | None, _option("--dates", "ORDER", _FILE, "dmy or mdy, for dates like 01/02/2024.")
+        str | None, option("ORDER", "dmy or mdy, for dates like 01/02/2024.", _FILE)
     ] = None
     encoding: Annotated[
-        str | None, _option("--encoding", "NAME", _FILE, "The text's encoding, such as cp1250.")
+        str | None, option("NAME", "The text's encoding, such as cp1250.", _FILE)
     ] = None
     scheduler: Annotated[
-        str | None,
-        _option("--scheduler", "ADDRESS", _CLUSTER, "Run on the Dask cluster at this address."),
+        str | None, option("ADDRESS", "Run on the Dask cluster at this address.", _DASK)
     ] = None
-    workers: Annotated[
-        int | None, _option("--workers", "N", _CLUSTER, "Run on N local Dask worker processes.")
-    ] = None
+    workers: Annotated[int | None, option("N", "Run on N local Dask worker processes.", _DASK)] = (
+        None
+    )
 
     def open(self) -> "Table":
         """The table: streamed if it is large, in many files or on a cluster; else in memory."""
@@ -124,14 +113,10 @@ class Input:
 class Columns:
     x: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLS", help="Use only these columns: a,b or a:d or 'wage_*'."),
+        option("COLS", "Use only these columns: a,b or a:d or 'wage_*'.", None, "--x", "--columns"),
     ] = None
-    drop: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Leave these columns out.")
-    ] = None
-    log: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Take logarithms of these columns.")
-    ] = None
+    drop: Annotated[list[str] | None, option("COLS", "Leave these columns out.")] = None
+    log: Annotated[list[str] | None, option("COLS", "Take logarithms of these columns.")] = None
 
     def of(self, table: "Table") -> "Table":
         from slicewise.data.inputs import choose

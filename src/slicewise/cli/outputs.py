@@ -4,26 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from slicewise import report
 from slicewise.cli import terminal
-from slicewise.cli.command import OUTPUT_PANEL, current_call
+from slicewise.cli.command import current_call
+from slicewise.cli.options import OUTPUT, option, output_file
 from slicewise.data.names import listing
 from slicewise.report.formats import IMAGE_FORMATS, TABLE_FORMATS, format_of
 
 
-def output_file(purpose: str, metavar: str = "FILE") -> Any:
-    """An option that names a file to write."""
-    return typer.Option(metavar=metavar, writable=True, help=purpose, rich_help_panel=OUTPUT_PANEL)
-
-
 @dataclass(frozen=True)
 class Output:
-    json: Annotated[
-        bool,
-        typer.Option("--json", help="Print one JSON object instead.", rich_help_panel=OUTPUT_PANEL),
-    ] = False
+    json: Annotated[bool, option(None, "Print one JSON object instead.", OUTPUT, "--json")] = False
     report: Annotated[Path | None, output_file("Write a self-contained HTML page.")] = None
     plot: Annotated[Path | None, output_file("Draw the charts: .png, .svg or .pdf.")] = None
     export: Annotated[Path | None, output_file("Write the tables: .csv or .tex.")] = None

@@ -9,7 +9,8 @@ import typer
 
 from slicewise.cli import terminal
 from slicewise.cli.inputs import Input
-from slicewise.cli.outputs import Output, output_file
+from slicewise.cli.options import option, output_file
+from slicewise.cli.outputs import Output
 from slicewise.errors import InputError, check_share
 
 if TYPE_CHECKING:
@@ -22,10 +23,10 @@ def predict(
     source: Input,
     outputs: Output,
     level: Annotated[
-        float | None, typer.Option(help="Add prediction intervals of this coverage, such as 0.9.")
+        float | None, option(None, "Add prediction intervals of this coverage, such as 0.9.")
     ] = None,
     labels: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Copy these columns to label the rows.")
+        list[str] | None, option("COLS", "Copy these columns to label the rows.")
     ] = None,
     output: Annotated[Path | None, output_file("Write all rows as CSV.")] = None,
 ) -> None:

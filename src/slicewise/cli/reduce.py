@@ -4,43 +4,39 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from slicewise.cli.inputs import Columns, Input
-from slicewise.cli.outputs import Output, Saving, output_file
+from slicewise.cli.options import METHOD, ROWS, Cluster, Seed, Weighting, option, output_file
+from slicewise.cli.outputs import Output, Saving
 from slicewise.errors import InputError
 
 if TYPE_CHECKING:
     from slicewise.reduce.problem import Problem
     from slicewise.reduce.reducer import IndexModel
 
-_METHOD, _ROWS, _TESTS = "Method", "Weights and panels", "Tests of predictors"
-
-
-def _option(panel: str, metavar: str | None, purpose: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=purpose, rich_help_panel=panel)
+_TESTS = "Tests of predictors"
 
 
 @dataclass(frozen=True)
 class Method:
-    method: Annotated[
-        str, _option(_METHOD, "NAME", "auto, sir, save, sir2, dr, phd or sparse.")
-    ] = "auto"
+    method: Annotated[str, option("NAME", "auto, sir, save, sir2, dr, phd or sparse.", METHOD)] = (
+        "auto"
+    )
     components: Annotated[
-        str, _option(_METHOD, "K", "The number of directions, or a share of Ψ such as 0.9.")
+        str,
+        option("K", "How many directions, or a share of Ψ: 0.9.", METHOD, "--components", "-k"),
     ] = "auto"
-    slices: Annotated[int | None, _option(_METHOD, "N", "Slices of the target.")] = None
-    slice_size: Annotated[int | None, _option(_METHOD, "N", "Rows per slice, for sir.")] = None
+    slices: Annotated[int | None, option("N", "Slices of the target.", METHOD)] = None
+    slice_size: Annotated[int | None, option("N", "Rows per slice, for sir.", METHOD)] = None
     refine: Annotated[
-        bool, _option(_METHOD, None, "Refine a named method's directions.", "--refine")
+        bool, option(None, "Refine a named method's directions.", METHOD, "--refine")
     ] = False
     normal_scores: Annotated[
-        bool, _option(_METHOD, None, "Make skewed predictors normal.", "--normal-scores")
+        bool, option(None, "Make skewed predictors normal.", METHOD, "--normal-scores")
     ] = False
     max_rows: Annotated[
-        int | None, _option(_METHOD, "N", "Fit the link to about N rows; by default 200,000.")
+        int | None, option("N", "Fit the link to about N rows; by default 200,000.", METHOD)
     ] = None
-    seed: Annotated[int, _option(_METHOD, "N", "Seeds the sample and the held-out folds.")] = 0
+    seed: Seed = 0
 
     @property
     def name(self) -> str:
@@ -75,9 +71,9 @@ class Method:
         return reducer.set_params(n_components=self._count(), **options)
 
     def _refuse_unknown(self, name: str, known: Any) -> None:
-        for option, key in (("slices", "n_slices"), ("slice_size", "slice_size")):
-            if getattr(self, option) is not None and key not in known:
-                flag = option.replace("_", "-")
+        for field, key in (("slices", "n_slices"), ("slice_size", "slice_size")):
+            if getattr(self, field) is not None and key not in known:
+                flag = field.replace("_", "-")
                 raise InputError(f"--{flag} is not an option of {name}. Use it with --method sir.")
 
     def _count(self) -> Any:
@@ -98,24 +94,22 @@ def reduce(
     output: Output,
     saving: Saving,
     method: Method,
-    target: Annotated[str, typer.Option(metavar="COL", help="The column to explain.")],
+    weighting: Weighting,
+    target: Annotated[str, option("COL", "The column to explain.")],
     scores: Annotated[
         Path | None, output_file("Write each row's indices, fitted value and residual as CSV.")
     ] = None,
-    weights: Annotated[str | None, _option(_ROWS, "COL", "Sampling weights.")] = None,
-    cluster: Annotated[
-        str | None, _option(_ROWS, "COL", "Rows that share this value are dependent.")
-    ] = None,
+    cluster: Cluster = None,
     absorb: Annotated[
-        list[str] | None, _option(_ROWS, "COLS", "Remove these columns' fixed effects.")
+        list[str] | None, option("COLS", "Remove these columns' fixed effects.", ROWS)
     ] = None,
     within: Annotated[
-        str | None, _option(_ROWS, "COL", "Let each level have its own link: partial SIR.")
+        str | None, option("COL", "Let each level have its own link: partial SIR.", ROWS)
     ] = None,
     test: Annotated[
-        list[str] | None, _option(_TESTS, "COLS", "Test whether these columns matter. Repeatable.")
+        list[str] | None, option("COLS", "Test whether these columns matter. Repeatable.", _TESTS)
     ] = None,
-    test_each: Annotated[bool, _option(_TESTS, None, "Test every column.", "--test-each")] = False,
+    test_each: Annotated[bool, option(None, "Test every column.", _TESTS, "--test-each")] = False,
 ) -> None:
     """Find the few combinations of columns that drive a target, and the shape of the link."""
     from slicewise.data.names import find_columns
@@ -131,8 +125,8 @@ def reduce(
     table = columns.of(source.open())
     roles = label_roles(cluster, find_columns(absorb or (), table.kinds)) | {WITHIN: within}
     check = None if method.name in ("auto", "sparse") else check_dense_width
-    data = prepare(table, target, weights, labels=roles, check_width=check)
-    problem = pose(data, weight_kind="sampling", normal_scores=method.normal_scores)
+    data = prepare(table, target, weighting.weights, labels=roles, check_width=check)
+    problem = pose(data, weight_kind=weighting.weight_kind, normal_scores=method.normal_scores)
     if testing:
         hypotheses = None if test_each else test
         output.emit(

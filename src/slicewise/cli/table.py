@@ -1,49 +1,49 @@
 """``slicewise table``: the model that fits most cells of a table, and the cells that do not."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from slicewise.cli.inputs import Input
-from slicewise.cli.outputs import Output, output_file
+from slicewise.cli.options import METHOD, Seed, option, output_file
+from slicewise.cli.outputs import Output
 
-
-def _raw(metavar: str, purpose: str) -> Any:
-    return typer.Option(metavar=metavar, help=purpose, rich_help_panel="Raw rows")
+_RAW = "Raw rows"
 
 
 def table(
     source: Input,
     output: Output,
     model: Annotated[
-        str, typer.Option(help="independence, quasi-independence, pairwise, or 'a*b + c'.")
+        str, option("MODEL", "independence, quasi-independence, pairwise, or 'a*b + c'.")
     ] = "independence",
     method: Annotated[
-        str, typer.Option(help="robust, ml, lmcs, ltcs, lmwsr, ltwsr or depth.")
+        str, option("NAME", "robust, ml, lmcs, ltcs, lmwsr, ltwsr or depth.", METHOD)
     ] = "robust",
     noise: Annotated[
-        str, typer.Option(help="How cells vary: auto, counts, poisson, overdispersed, amounts.")
+        str,
+        option("NAME", "How cells vary: auto, counts, poisson, overdispersed, amounts.", METHOD),
     ] = "auto",
-    alpha: Annotated[float, typer.Option(help="The chance of any flag in a clean table.")] = 0.05,
+    alpha: Annotated[float, option("α", "The chance of any flag in a clean table.", METHOD)] = 0.05,
     structural_zeros: Annotated[
-        str | None, typer.Option(help="Cells that cannot occur: diagonal or missing.")
+        str | None, option("KIND", "Cells that cannot occur: diagonal or missing.")
     ] = None,
     keep: Annotated[
-        int | None, typer.Option(help="Cells that a least median or trimmed fit keeps.")
+        int | None, option("N", "Cells that a least median or trimmed fit keeps.", METHOD)
     ] = None,
-    labels: Annotated[
-        str | None, typer.Option(metavar="COLS", help="A cross-table's columns of row labels.")
-    ] = None,
+    labels: Annotated[str | None, option("COLS", "A cross-table's columns of row labels.")] = None,
     no_labels: Annotated[
-        bool, typer.Option("--no-labels", help="Every column of the cross-table holds counts.")
+        bool, option(None, "Every column of the cross-table holds counts.", None, "--no-labels")
     ] = False,
-    seed: Annotated[int, typer.Option(help="Seeds simulations and searches.")] = 0,
-    rows: Annotated[str | None, _raw("COL", "The variable down the table.")] = None,
-    columns: Annotated[str | None, _raw("COL", "The variable across the table.")] = None,
-    layers: Annotated[list[str] | None, _raw("COLS", "Further variables.")] = None,
-    count: Annotated[str | None, _raw("COL", "Add this column up instead of counting.")] = None,
-    bins: Annotated[int | None, _raw("N", "Bins for numbers (5); 0 keeps each value.")] = None,
+    seed: Seed = 0,
+    rows: Annotated[str | None, option("COL", "The variable down the table.", _RAW)] = None,
+    columns: Annotated[str | None, option("COL", "The variable across the table.", _RAW)] = None,
+    layers: Annotated[list[str] | None, option("COLS", "Further variables.", _RAW)] = None,
+    count: Annotated[
+        str | None, option("COL", "Add this column up instead of counting.", _RAW)
+    ] = None,
+    bins: Annotated[
+        int | None, option("N", "Bins for numbers (5); 0 keeps each value.", _RAW)
+    ] = None,
     cells: Annotated[Path | None, output_file("Write every cell and its fit as CSV.")] = None,
 ) -> None:
     """Find the cells of a table that do not follow the model that fits the rest."""

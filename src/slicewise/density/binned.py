@@ -46,9 +46,9 @@ class BinnedDensity(DensityMixin, GridEstimator):
         How ``"simonoff"`` smooths each line of counts: a method of `smooth_counts`.
     bounds : pair, list of pairs or dict, optional
         The support: ``(0, None)`` for all columns, or ``{"rate": (0, 100)}``.
-    weighting : {"auto", "frequency", "sampling"}
-        Whether a weight is a number of repeats, or a sampling weight whose scale means nothing.
-        ``"auto"`` takes small whole numbers, and tabulated counts, as repeats.
+    weight_kind : {"frequency", "sampling"}, default "frequency"
+        What `sample_weight` means. The scale of sampling weights changes nothing, and weights
+        that are not whole numbers are always taken as such.
     min_strength : float, optional
         The least strength of a lesser mode. By default one that chance seldom gives; 0 lists
         every peak that holds half a row.
@@ -84,7 +84,7 @@ class BinnedDensity(DensityMixin, GridEstimator):
         bins: int | None = None,
         smoother: str = "gaussian",
         bounds: Any = None,
-        weighting: str = "auto",
+        weight_kind: str = "frequency",
         min_strength: float | None = None,
         random_state: Any = 0,
     ):
@@ -92,7 +92,7 @@ class BinnedDensity(DensityMixin, GridEstimator):
         self.bins = bins
         self.smoother = smoother
         self.bounds = bounds
-        self.weighting = weighting
+        self.weight_kind = weight_kind
         self.min_strength = min_strength
         self.random_state = random_state
 

@@ -13,13 +13,12 @@ from slicewise.data.names import counted, find_column, listing
 from slicewise.data.table import in_sorted_order
 from slicewise.density.axis import Axis
 from slicewise.density.planning import Bounds, plan_axis
-from slicewise.density.shapes import MIN_CLUSTER, Tally, find_step
+from slicewise.density.shapes import MIN_CLUSTER, Tally
 from slicewise.density.wording import grid_remarks
 from slicewise.errors import InputError, LimitError
-from slicewise.summaries.bins import BinCounts, Weights, check_cells, count_bins, pilot
+from slicewise.summaries.bins import BinCounts, check_cells, count_bins, pilot
 
 PILOT_ROWS = 50_000
-WEIGHTINGS = ("auto", "frequency", "sampling")
 PERIOD = "period"
 _FEWER_CELLS = "Use fewer bins, columns or periods."
 # Rows that arrive later may fall outside the first batch's grid; past this share that is an error.
@@ -76,7 +75,7 @@ def bin_rows(
     bins_for: Callable[[float], int],
     *,
     bounds: Any,
-    weighting: str,
+    weight_kind: str,
     seed: int,
     fill: bool = False,
 ) -> Binned:
@@ -86,13 +85,10 @@ def bin_rows(
     taken, weights = pilot(data, PILOT_ROWS, seed)
     if len(taken) == 0:
         raise InputError("All weights are zero, or too few are positive.")
-    tallies = [Tally.of(column, taken.weights) for column in taken.x.T]
-    repeats = _are_repeats(weights, tallies) if weighting == "auto" else weighting == "frequency"
-    if not repeats:
-        # The grid follows the rows, or one heavy row would pass for a point mass.
-        tallies = [Tally.of(column) for column in taken.x.T]
-    rows = weights.total if repeats else weights.total**2 / weights.squares
-    bins = bins_for(rows)
+    repeats = weights.are_repeats(weight_kind)
+    # Under sampling weights the grid follows the rows, or a heavy one would pass for a point mass.
+    tallies = [Tally.of(column, taken.weights if repeats else None) for column in taken.x.T]
+    bins = bins_for(weights.effective_rows(weight_kind))
 
     def plan(tallies: Sequence[Tally]) -> tuple[Axis, ...]:
         columns = zip(names, tallies, limits, strict=True)
@@ -116,9 +112,8 @@ def bin_rows(
     remarks = []
     if is_sample:
         remarks.append(f"Placed the bins from a sample of {len(taken):,} rows, and counted all.")
-    if taken.weights is not None:
-        reading = "numbers of repeats" if repeats else "sampling weights"
-        remarks.append(f"Read the weights as {reading}, worth {counted(rows, 'row')}.")
+    if column := data.layout.weights:
+        remarks.append(weights.remark(column, weight_kind))
     return Binned(axes, cells, groups, repeats, tuple(remarks))
 
 
@@ -170,15 +165,6 @@ def _pair(name: str, pair: Any) -> Bounds:
     except (TypeError, ValueError):
         pass
     raise InputError(f"The bounds of {name!r} must be a lower and a higher number; got {pair!r}.")
-
-
-def _are_repeats(weights: Weights, tallies: Sequence[Tally]) -> bool:
-    """Small whole numbers count rows, as does a tabulation; populations and surveys do not."""
-    if not weights.whole:
-        return False
-    if weights.total <= 10 * weights.rows and (weights.least == 1 or weights.rows < 30):
-        return True
-    return weights.least == 1 and all(len(own) <= 500 and find_step(own) for own in tallies)
 
 
 def _joined(tally: Tally, strays: Floats) -> Tally:

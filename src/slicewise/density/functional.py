@@ -19,15 +19,16 @@ from slicewise.density.basis import CurveBasis, Splines
 from slicewise.density.components import Sparsity, check_variants, principal_functions
 from slicewise.density.describe_curves import describe_curves
 from slicewise.density.outlying import FEWEST_CURVES, curve_weights, fit_curve_rule
-from slicewise.errors import InputError, LimitError, check_count, check_not_negative
+from slicewise.errors import InputError, LimitError, check_choice, check_count, check_not_negative
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
 from slicewise.sparse.robust import DistanceRule
 from slicewise.sparse.rows import checked_scores
 from slicewise.sparse.spread import rule_sample
-from slicewise.summaries.bins import Weights, check_cells
+from slicewise.summaries.bins import check_cells
 from slicewise.summaries.moments import Moments
 from slicewise.summaries.sampling import seed_from
+from slicewise.summaries.weights import WEIGHT_KINDS, Weights
 
 MAX_SPLINES = 1_000
 _DEFAULT_SPLINES, _DEFAULT_COMPONENTS = 25, 3
@@ -58,6 +59,9 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
         Make the weight functions exactly 0 where they would add little.
     bound : float or "auto", default "auto"
         How sparse, as in `SparseComponents`: √s allows about s splines.
+    weight_kind : {"frequency", "sampling"}, default "frequency"
+        What `sample_weight` means. The scale of sampling weights changes nothing, and weights
+        that are not whole numbers are always taken as such.
     random_state : int, default 0
         Seeds the sample that sets the robust cut-offs for very many curves.
 
@@ -86,6 +90,7 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
         robust: bool = False,
         sparse: bool = False,
         bound: Any = "auto",
+        weight_kind: str = "frequency",
         random_state: Any = 0,
     ):
         self.n_components = n_components
@@ -95,10 +100,11 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
         self.robust = robust
         self.sparse = sparse
         self.bound = bound
+        self.weight_kind = weight_kind
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit to the rows of `X`. `y` is ignored; whole-number weights count as repeats."""
+        """Fit to the rows of `X`. `y` is ignored; `sample_weight` may name a column."""
         data = prepare(X, None, sample_weight, dummies=False)
         self._lay_out(data)
         self._rule = None
@@ -164,6 +170,7 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
     def _lay_out(self, data: Dataset) -> None:
         """Check the parameters, and set up the grid and the basis."""
         check_variants(self.robust, self.sparse, self.bound)
+        check_choice("weight_kind", self.weight_kind, WEIGHT_KINDS)
         check_not_negative("smoothing", self.smoothing)
         for option in ("n_components", "n_basis"):
             if (value := getattr(self, option)) is not None:
@@ -188,13 +195,14 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
             raise InputError(
                 f"Components need two curves whose weight is not zero; got {weights.rows} sample."
             )
-        most = min(int(weights.total if weights.whole else weights.rows) - 1, self.n_basis_)
+        repeats = weights.are_repeats(self.weight_kind)
+        most = min(int(weights.total if repeats else weights.rows) - 1, self.n_basis_)
         if (self.n_components or 0) > most:
             raise InputError(
                 f"n_components is {self.n_components}, but {counted(weights.rows, 'curve')} on "
                 f"{self.n_basis_} splines have at most {most}."
             )
-        curves = weights.total if weights.whole else weights.total**2 / weights.squares
+        curves = weights.effective_rows(self.weight_kind)
         with single_threaded_blas():
             values, vectors = np.linalg.eigh(moments.covariance / max(1 - 1 / curves, 1e-12))
             root = (vectors * np.sqrt(values.clip(min=0))).T

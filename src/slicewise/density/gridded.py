@@ -11,12 +11,13 @@ from slicewise.data.batches import Batches
 from slicewise.data.dataset import Dataset
 from slicewise.data.names import find_column, listing
 from slicewise.density.axis import Axis
-from slicewise.density.binning import WEIGHTINGS, Binned, add_rows, bin_rows
+from slicewise.density.binning import Binned, add_rows, bin_rows
 from slicewise.density.smoothers import SMOOTHERS
 from slicewise.errors import InputError, check_choice, check_count
 from slicewise.estimator import TableEstimator
 from slicewise.summaries.bins import check_cells
 from slicewise.summaries.sampling import seed_from
+from slicewise.summaries.weights import WEIGHT_KINDS
 
 _FEWER_POINTS = "Ask for fewer points."
 
@@ -27,7 +28,7 @@ class GridEstimator(TableEstimator):
     bins: int | None
     smoother: str
     bounds: Any
-    weighting: str
+    weight_kind: str
     random_state: Any
     axes_: tuple[Axis, ...]
     remarks_: tuple[str, ...]
@@ -42,14 +43,19 @@ class GridEstimator(TableEstimator):
 
     def _check_binning(self) -> None:
         check_choice("smoother", self.smoother, SMOOTHERS)
-        check_choice("weighting", self.weighting, WEIGHTINGS)
+        check_choice("weight_kind", self.weight_kind, WEIGHT_KINDS)
         if self.bins is not None:
             check_count("bins", self.bins, least=2)
 
     def _bin(self, data: Dataset, bins_for: Callable[[float], int], growing: bool) -> Binned:
         seed = seed_from(self.random_state)
         return bin_rows(
-            data, bins_for, bounds=self.bounds, weighting=self.weighting, seed=seed, fill=growing
+            data,
+            bins_for,
+            bounds=self.bounds,
+            weight_kind=self.weight_kind,
+            seed=seed,
+            fill=growing,
         )
 
     def _keep(self, data: Dataset, binned: Binned) -> None:

@@ -65,7 +65,7 @@ class DensityLayers(GridEstimator):
         Confine each layer's curves to the stretches that change most.
     bound : float or "auto", default "auto"
         How sparse, as in `FunctionalPCA`.
-    smoother, bounds, weighting, random_state
+    smoother, bounds, weight_kind, random_state
         As in `BinnedDensity`.
 
     Attributes
@@ -111,7 +111,7 @@ class DensityLayers(GridEstimator):
         bound: Any = "auto",
         smoother: str = "gaussian",
         bounds: Any = None,
-        weighting: str = "auto",
+        weight_kind: str = "frequency",
         random_state: Any = 0,
     ):
         self.n_layers = n_layers
@@ -122,7 +122,7 @@ class DensityLayers(GridEstimator):
         self.bound = bound
         self.smoother = smoother
         self.bounds = bounds
-        self.weighting = weighting
+        self.weight_kind = weight_kind
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

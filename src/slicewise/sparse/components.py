@@ -29,6 +29,7 @@ from slicewise.sparse.scotlass import check_bounds, sparse_loadings
 from slicewise.sparse.spread import Spread, rule_sample, rule_sample_size
 from slicewise.summaries.history import History
 from slicewise.summaries.sampling import seed_from
+from slicewise.summaries.weights import WEIGHT_KINDS
 
 
 class SparseComponents(TransformerMixin, TableEstimator):
@@ -179,7 +180,7 @@ class SparseComponents(TransformerMixin, TableEstimator):
         check_choice("robust", self.robust, (True, False))
         check_choice("standardize", self.standardize, (True, False))
         check_choice("rule", self.rule, RULES)
-        check_choice("weight_kind", self.weight_kind, ("frequency", "sampling"))
+        check_choice("weight_kind", self.weight_kind, WEIGHT_KINDS)
         check_count("max_iter", self.max_iter)
         if self.rule != "auto" and not self.robust:
             raise InputError(f"The rule {self.rule!r} applies only to a robust fit.")
@@ -194,7 +195,7 @@ class SparseComponents(TransformerMixin, TableEstimator):
     def _solve(
         self, data: Dataset, spread: Spread, count: int | None, robust: "_Robust | None" = None
     ) -> Self:
-        n_rows = spread.n_effective(self.weight_kind)
+        n_rows = spread.weights.effective_rows(self.weight_kind)
         sizes = deviations(spread.mean, spread.covariance.diagonal)
         factors = reciprocal(sizes) if self.standardize else (sizes > 0) * 1.0
         covariance = spread.covariance.rescaled(factors)
@@ -218,8 +219,7 @@ class SparseComponents(TransformerMixin, TableEstimator):
         constant = {data.feature_names[j]: reason for j in np.flatnonzero(sizes == 0)}
         self.data_notes_ = data.notes.leaving_out(constant)
         if weights := data.layout.weights:
-            kind = "frequencies" if spread.repeats_rows(self.weight_kind) else "sampling weights"
-            remark = f"Rows are weighted by {weights}, as {kind}."
+            remark = spread.weights.remark(weights, self.weight_kind)
             self.data_notes_ = self.data_notes_.remarking(remark)
         if self.n_components_ < count:
             self.data_notes_ = self.data_notes_.remarking(

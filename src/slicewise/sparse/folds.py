@@ -49,7 +49,7 @@ def plan_folds(data: Dataset, cv: Any, scheme: str, seed: int) -> FoldPlan:
     """The folds for `data`, which may have the labels ``groups`` or ``time``."""
     labels = data.layout.labels
     if len(labels) > 1:
-        raise InputError("Folds follow either groups or time. Give one of them.")
+        raise InputError("Folds follow either clusters (groups=, --cluster) or time. Give one.")
     if not isinstance(cv, Integral):
         if scheme != "auto":
             raise InputError(f"folds={scheme!r} needs cv to be a number of folds.")

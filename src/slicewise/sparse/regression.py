@@ -28,6 +28,7 @@ from slicewise.sparse.selection import Request, select
 from slicewise.sparse.validation import MomentParts, Parts, in_parts
 from slicewise.summaries.history import History
 from slicewise.summaries.sampling import seed_from
+from slicewise.summaries.weights import WEIGHT_KINDS
 
 # Folds follow a lone date column up to this many rows; every distinct date is held in memory.
 _MOST_DATED_ROWS = 1_000_000
@@ -59,6 +60,9 @@ class SparseRegression(RegressorMixin, TableEstimator):
         continued while the held-out error falls, and for many columns cut once it clearly rises.
     standardize : bool, default True
         If false, the penalty and the bound apply to the coefficients in the data's units.
+    weight_kind : {"frequency", "sampling"}, default "frequency"
+        What `sample_weight` means. Only the default grid depends on it, which is shorter where
+        there are fewer rows than columns.
     max_iter : int, default 100_000
         The most sweeps of coordinate descent at one penalty.
     random_state : int, default 0
@@ -98,6 +102,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
         folds: str = "auto",
         penalties: Any = None,
         standardize: bool = True,
+        weight_kind: str = "frequency",
         max_iter: int = 100_000,
         random_state: Any = 0,
     ) -> None:
@@ -108,6 +113,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
         self.folds = folds
         self.penalties = penalties
         self.standardize = standardize
+        self.weight_kind = weight_kind
         self.max_iter = max_iter
         self.random_state = random_state
 
@@ -189,6 +195,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
         _check_number("l1_ratio", self.l1_ratio, "a number from 0 (ridge) to 1 (lasso)", most=1)
         check_count("max_iter", self.max_iter)
         check_choice("standardize", self.standardize, (True, False))
+        check_choice("weight_kind", self.weight_kind, WEIGHT_KINDS)
         check_choice("folds", self.folds, SCHEMES)
         if isinstance(self.cv, Integral):
             check_count("cv", self.cv, least=2)
@@ -217,7 +224,8 @@ class SparseRegression(RegressorMixin, TableEstimator):
         goes_on: bool,
     ) -> Self:
         check_rows(data.n_rows, parts.counts.sum())
-        found = select(parts, plan, request, data.n_rows)
+        repeats = parts.counts.sum() if self.weight_kind == "frequency" else 0
+        found = select(parts, plan, request, max(data.n_rows, repeats))
         self._remember(data)
         self._seed, self._history = seed, None
         if goes_on and isinstance(parts, MomentParts):

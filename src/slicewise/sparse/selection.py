@@ -47,14 +47,14 @@ class Selection:
     n_sweeps: int
 
 
-def select(parts: Parts, plan: FoldPlan, request: Request, n_rows: int) -> Selection:
+def select(parts: Parts, plan: FoldPlan, request: Request, n_rows: float) -> Selection:
     # Convergence is judged from the duality gaps and reported once, not once per penalty.
     with warnings.catch_warnings(), single_threaded_blas():
         warnings.simplefilter("ignore", ConvergenceWarning)
         return _select(parts, plan, request, n_rows)
 
 
-def _select(parts: Parts, plan: FoldPlan, request: Request, n_rows: int) -> Selection:
+def _select(parts: Parts, plan: FoldPlan, request: Request, n_rows: float) -> Selection:
     solver, everything = request.solver, np.ones(plan.n_parts, dtype=bool)
     problem = parts.problem(everything, True, request.standardize)
     # The lasso could split a coefficient between copies in any way; with a ridge part they share.
@@ -64,7 +64,7 @@ def _select(parts: Parts, plan: FoldPlan, request: Request, n_rows: int) -> Sele
     problem_of = partial(parts.problem, usable=usable, standardize=request.standardize)
     problem = problem_of(everything) if copies else problem
     is_quick = problem.is_quick(solver.l1_ratio)
-    usual = solver.grid(problem, is_wide=max(n_rows, parts.counts.sum()) < len(usable))
+    usual = solver.grid(problem, is_wide=n_rows < len(usable))
     grid, validation = usual if request.grid is None else request.grid, None
     if request.bound is not None:
         penalty = solver.penalty_for(problem, request.bound, usual)

@@ -13,6 +13,7 @@ from slicewise.sparse.covariance import Covariance, MatrixCovariance, RowCovaria
 from slicewise.sparse.rows import Centred, check_rows, holds_sparse, joint_moments, prefers_rows
 from slicewise.summaries.moments import Moments, check_width
 from slicewise.summaries.sampling import sample
+from slicewise.summaries.weights import Weights
 
 # A rule is fitted on a sample past this many rows, or this many dense cells.
 MOST_RULE_ROWS, MOST_RULE_CELLS = 100_000, 10_000_000
@@ -20,11 +21,11 @@ MOST_RULE_ROWS, MOST_RULE_CELLS = 100_000, 10_000_000
 
 @dataclass(frozen=True)
 class Spread:
-    """`weights` holds their sum, their sum of squares and the number that are not whole."""
+    """`moments` is None for a table that is held as rows."""
 
     mean: Floats
     covariance: Covariance
-    weights: Floats
+    weights: Weights
     moments: Moments | None
 
     def __post_init__(self) -> None:
@@ -36,26 +37,19 @@ class Spread:
         if not prefers_rows(data):
             return cls.from_moments(data)
         block = data.collect()
-        weights = _weight_sums(block)
-        check_rows(len(block), weights[0])
+        weights = Weights.of(block)
+        check_rows(len(block), weights.total)
         rows = Centred.of(block.x, block.weights)
         return cls(rows.mean, RowCovariance.of(rows), weights, None)
 
     @classmethod
-    def from_moments(cls, data: Dataset, earlier: tuple[Moments, Floats] | None = None) -> "Spread":
+    def from_moments(
+        cls, data: Dataset, earlier: tuple[Moments, Weights] | None = None
+    ) -> "Spread":
         check_width(len(data.feature_names), 1, "fit on a sparse matrix")
         moments, weights = merge(earlier, data.summarise(_summary))
-        check_rows(data.n_rows, weights[0])
+        check_rows(data.n_rows, weights.total)
         return cls(moments.mean, MatrixCovariance(moments.covariance), weights, moments)
-
-    def repeats_rows(self, weight_kind: str) -> bool:
-        """Whether the weights are frequencies, which fractions cannot be."""
-        return weight_kind == "frequency" and not self.weights[2]
-
-    def n_effective(self, weight_kind: str) -> float:
-        """The number of repeated rows; for sampling weights, Kish's effective number."""
-        total, squares, _ = self.weights
-        return float(total if self.repeats_rows(weight_kind) else total**2 / squares)
 
 
 def rule_sample_size(data: Dataset) -> int:
@@ -72,19 +66,15 @@ def rule_sample(data: Dataset, seed: int, weight_kind: str = "sampling") -> Any:
     """
     size = rule_sample_size(data)
     block = sample(data, size, seed)
-    check_rows(data.n_rows, _weight_sums(block)[0])
+    found = Weights.of(block)
+    check_rows(data.n_rows, found.total)
     if (weights := block.weights) is None:
         return block.x
-    if weight_kind == "sampling" or (weights % 1).any():
+    if not found.are_repeats(weight_kind):
         return block.x[np.flatnonzero(weights)]
     ends = np.round(weights.cumsum() * min(size / weights.sum(), 1)).astype(int)
     return block.x[np.repeat(np.arange(len(block)), np.diff(ends, prepend=0))]
 
 
-def _summary(block: Block) -> tuple[Moments, Floats]:
-    return joint_moments(block.x, block.y, block.weights), _weight_sums(block)
-
-
-def _weight_sums(block: Block) -> Floats:
-    each = np.ones(len(block)) if block.weights is None else block.weights
-    return np.array([each.sum(), each @ each, np.count_nonzero(each % 1)])
+def _summary(block: Block) -> tuple[Moments, Weights]:
+    return joint_moments(block.x, block.y, block.weights), Weights.of(block)

@@ -13,6 +13,7 @@ from slicewise.arrays import Bools, Floats, Ints
 from slicewise.data.dataset import Block, Dataset, RowTest
 from slicewise.errors import LimitError
 from slicewise.summaries.sampling import uniform_hash
+from slicewise.summaries.weights import Weights
 
 MAX_CELLS = 4_000_000
 # Past this many rows only a hashed share of the strays is kept, so that memory stays bounded.
@@ -28,39 +29,6 @@ class Binning(Protocol):
 
     def locate(self, values: Floats) -> tuple[Ints, Ints]:
         """The cell of each value, as a new array; and the positions of those in stray cells."""
-
-
-@dataclass(frozen=True)
-class Weights:
-    """What the rows' weights add up to, and whether they could be counts of repeats."""
-
-    rows: int
-    total: float
-    squares: float
-    least: float
-    whole: bool
-
-    @classmethod
-    def equal(cls, rows: int) -> "Weights":
-        return cls(rows, rows, rows, 1.0, True)
-
-    @classmethod
-    def of(cls, block: Block) -> "Weights":
-        if block.weights is None:
-            return cls.equal(len(block))
-        weights = block.weights[block.weights > 0]
-        whole = bool((weights == np.rint(weights)).all())
-        least = weights.min(initial=np.inf)
-        return cls(len(weights), weights.sum(), float(weights @ weights), least, whole)
-
-    def merge(self, other: "Weights") -> "Weights":
-        return Weights(
-            self.rows + other.rows,
-            self.total + other.total,
-            self.squares + other.squares,
-            min(self.least, other.least),
-            self.whole and other.whole,
-        )
 
 
 @dataclass(frozen=True)
