@@ -62,13 +62,6 @@ def test_a_constant_column_has_exactly_no_variance(rng, value):
     assert_array_equal(merged.covariance[1], 0)
 
 
-def test_regrouping_and_choosing_columns_equal_a_fresh_summary(rng):
-    x, groups = rng.normal(size=(90, 4)), rng.integers(0, 4, 90)
-    new, keep = np.array([0, 1, 0, 1]), np.array([3, 1])
-    moments = Moments.of(x, groups, 4).regrouped(new).columns(keep)
-    assert_matches_numpy(moments, x[:, keep], new[groups], np.ones(90))
-
-
 @pytest.mark.parametrize("n_groups", [1, 255, 256, 257, 70_000])
 def test_rows_are_grouped_at_the_edges_of_each_integer_type(rng, n_groups):
     groups = np.append(rng.integers(0, n_groups, 500), n_groups - 1)

@@ -37,6 +37,11 @@ class Block:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def row_weights(self) -> Floats:
+        """The weights, or 1 for each row where there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def take(self, keep: Any) -> "Block":
         """The rows that a mask, a slice or positions select."""
         return Block(

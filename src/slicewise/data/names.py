@@ -37,6 +37,11 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
+def unique_name(name: str, *taken: Collection[str]) -> str:
+    """`name`, with as many primes as it takes to differ from the names that are `taken`."""
+    return unique_name(name + "'", *taken) if any(name in own for own in taken) else name
+
+
 def _matches(name: str, available: Collection[str]) -> list[str]:
     if name in available:
         return [name]

@@ -10,7 +10,7 @@ import pandas as pd
 from slicewise.data.dataset import Dataset, Layout
 from slicewise.data.encoding import Encoding, Term, not_finite
 from slicewise.data.inputs import as_table, as_vector, is_dask
-from slicewise.data.names import find_column, listing
+from slicewise.data.names import find_column, listing, unique_name
 from slicewise.data.notes import DataNotes
 from slicewise.data.screening import Screened, is_near_unique, refuse_numbers_as_text, screen
 from slicewise.data.streaming.combining import side_by_side
@@ -92,9 +92,7 @@ def _attach(table: Table, data: Any, given: Mapping[str, Any]) -> tuple[Table, d
         elif value is not None:
             name = value.name if isinstance(getattr(value, "name", None), str) else role
             name = role if not name or hasattr(value, "chunks") else name  # Dask's own key
-            while name in table.kinds or name in vectors:
-                name += "'"
-            roles[role] = name
+            roles[role] = name = unique_name(name, table.kinds, vectors)
             if isinstance(table, StreamedTable) and _pairs_on_dask(data, value):
                 from slicewise.data.streaming.dask_inputs import dask_vector
 

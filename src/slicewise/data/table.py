@@ -58,6 +58,11 @@ def _joined(columns: list[Column]) -> Column:
     return pd.Categorical.from_codes(np.concatenate(codes), dtype=dtype, validate=False)
 
 
+def with_labels(labels: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+    """Columns of the user's that label rows, then a result's values, which keep their names."""
+    return labels.rename(columns=lambda n: f"{n} (input)" if n in values else n).join(values)
+
+
 def in_sorted_order(values: pd.Index) -> pd.Index:
     """Values sorted; as text, if they are of kinds that cannot be compared."""
     try:

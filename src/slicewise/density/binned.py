@@ -16,10 +16,11 @@ from slicewise.data.names import listing
 from slicewise.data.prepare import prepare
 from slicewise.density import estimate
 from slicewise.density.binning import Binned, check_dimensions
+from slicewise.density.describe_density import describe_density
+from slicewise.density.frames import grid_frame, modes_table, point_masses
 from slicewise.density.gridded import GridEstimator
 from slicewise.density.modes import find_modes, least_strength
 from slicewise.density.surface import Surface
-from slicewise.density.wording import describe_density, grid_frame, modes_table, point_masses
 from slicewise.errors import InputError, check_choice, check_count, check_not_negative
 from slicewise.findings import Findings
 from slicewise.summaries.sampling import seed_from
@@ -192,7 +193,8 @@ class BinnedDensity(DensityMixin, GridEstimator):
                 slicings = estimate.slicings_for(counts, axes, self.bins)
                 probabilities = estimate.by_simonoff(counts, slicings, self.smoother)
                 self.method_, self.bins_ = "simonoff", slicings[0].slices(axes[0].main)
-        self._keep(data, binned)
+        self._remember(data)
+        self._binned = binned
         self.remarks_ = binned.all_remarks()
         if not converged:
             self.remarks_ += ("The choice of smoothing did not fully settle.",)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from slicewise.arrays import Bools, Floats
 from slicewise.data.calls import recorded
-from slicewise.data.names import counted
+from slicewise.density.describe_counts import describe_counts
 from slicewise.density.kernels import Smoothed, aitchison_aitken, smooth_by_kernels
 from slicewise.density.labelled import LabelledCounts, labelled_counts
 from slicewise.density.simonoff import Slicing, combine, estimate_factors
@@ -21,17 +21,7 @@ from slicewise.density.smoothers import (
     smooth_table,
 )
 from slicewise.errors import InputError, check_choice
-from slicewise.findings import Displayed, Exhibit, Findings
-
-_NAMES = {
-    "penalised": "penalised likelihood",
-    "aitchison-aitken": "the Aitchison–Aitken kernel",
-    "ordered": "a kernel for ordered categories",
-    "boundary": "a boundary-corrected kernel",
-    "local": "local polynomial likelihood",
-    "gaussian": "a Gaussian kernel",
-    "simonoff": "Simonoff's combination of smoothed rows and columns",
-}
+from slicewise.findings import Displayed, Findings
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,28 +68,8 @@ class SmoothedCounts(Displayed):
         return pd.Series(self.probabilities.ravel(), index, name="probability")
 
     def summary(self) -> Findings:
-        empty = (self.counts == 0) & ~self.structural_zeros
-        headline = f"{counted(self.n_rows, 'observation')} in {counted(self.counts.size, 'cell')}. "
-        headline += (
-            f"Smoothing gives {self.probabilities[empty].sum():.1%} of the probability to the "
-            f"{counted(empty.sum(), 'empty cell')}."
-            if empty.any()
-            else "Smoothing moves "
-            f"{np.abs(self.probabilities - self.counts / self.n_rows).sum() / 2:.1%} of the "
-            "probability."
-        )
-        kinds = (
-            f"{name} as {'ordered' if ordered else 'unordered'}"
-            for name, ordered in zip(self.names, self.ordered, strict=True)
-        )
-        details = [f"Smoothed by {_NAMES[self.method]}, taking {', '.join(kinds)}."]
-        if impossible := self.structural_zeros.sum():
-            details.append(f"{counted(impossible, 'structural zero')} kept at 0.")
-        cells = self.to_series().reset_index(allow_duplicates=True)
-        cells.insert(len(self.names), "observed", self.counts.ravel(), allow_duplicates=True)
-        cells = cells.iloc[np.argsort(-self.probabilities.ravel(), kind="stable")]
-        table = Exhibit("Cells, the likeliest first", cells, rows=10)
-        return Findings("Smoothed counts", headline, tuple(details), (table,))
+        """How much the smoothing moved, and the likeliest cells."""
+        return describe_counts(self)
 
 
 @recorded

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Floats
-from slicewise.data.names import counted, listing
+from slicewise.data.names import counted, listing, unique_name
 from slicewise.density.axis import Axis
 from slicewise.density.surface import Surface
 from slicewise.density.tensors import outer
-from slicewise.density.wording import place, rough, smoother_name, unique_name
+from slicewise.density.wording import place, rough, smoother_name
 from slicewise.findings import Exhibit, Findings, format_value
 
 if TYPE_CHECKING:

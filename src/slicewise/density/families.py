@@ -10,6 +10,7 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.density.axis import Axis
 from slicewise.density.basis import CurveBasis, Splines
+from slicewise.density.kernels import cell_deviations
 from slicewise.density.simonoff import (
     Key,
     Slicing,
@@ -92,7 +93,9 @@ def common_slicing(counts: Floats, axis: Axis, dimension: int, slices: int | Non
         own = margins[:, run][margins[:, run].any(axis=1)]
         number = slices or 1
         if slices is None and len(own):
-            drift = _deviations(own.sum(axis=0, keepdims=True))[0] / np.median(_deviations(own))
+            drift = cell_deviations(own.sum(axis=0, keepdims=True))[0] / np.median(
+                cell_deviations(own)
+            )
             rows = own.sum() / len(own)
             number = round(slice_count(rows, counts.ndim - 1) * max(drift, 1))
         numbers.append(number)
@@ -116,8 +119,3 @@ def axis_basis(axis: Axis, size: int) -> CurveBasis:
             splines = Splines.over(points, size)
             bases.append(CurveBasis(splines.at(points), cells * splines.products()))
     return CurveBasis.joined(bases)
-
-
-def _deviations(lines: Floats) -> Floats:
-    cells, shares = np.arange(lines.shape[1]), lines / lines.sum(axis=1, keepdims=True)
-    return np.sqrt(shares @ cells**2 - (shares @ cells) ** 2 + 1 / 12)

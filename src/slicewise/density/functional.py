@@ -5,12 +5,10 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
-from slicewise.data.batches import Batches
 from slicewise.data.dataset import Block, Dataset
 from slicewise.data.loop import merge, single_threaded_blas
 from slicewise.data.names import counted
@@ -20,10 +18,9 @@ from slicewise.density.components import Sparsity, check_variants, principal_fun
 from slicewise.density.describe_curves import describe_curves
 from slicewise.density.outlying import FEWEST_CURVES, curve_weights, fit_curve_rule
 from slicewise.errors import InputError, LimitError, check_choice, check_count, check_not_negative
-from slicewise.estimator import TableEstimator
+from slicewise.estimator import ComponentEstimator
 from slicewise.findings import Findings
 from slicewise.sparse.robust import DistanceRule
-from slicewise.sparse.rows import checked_scores
 from slicewise.sparse.spread import rule_sample
 from slicewise.summaries.bins import check_cells
 from slicewise.summaries.moments import Moments
@@ -36,7 +33,7 @@ _DEFAULT_SPLINES, _DEFAULT_COMPONENTS = 25, 3
 OUTLYING_WEIGHT = 0.5
 
 
-class FunctionalPCA(TransformerMixin, TableEstimator):
+class FunctionalPCA(ComponentEstimator):
     """The main shapes in which curves differ from their mean, on a basis of cubic B-splines.
 
     Each row is a curve, and each column a point on it. A weight function ξ has ∫ξ² = 1 and
@@ -122,8 +119,7 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
         """Add curves; the result is that of one fit to all so far. Not for a robust model."""
         if not hasattr(self, "_totals"):
             return self.fit(X, y, sample_weight)
-        data = self._batches.followed_by(X, None, sample_weight, type(self).__name__)
-        return self._solve(data, self._totals)
+        return self._solve(self._next_batch(X, None, sample_weight), self._totals)
 
     def transform(self, X: Any) -> Floats:
         """The scores of each curve; NaN for one that lacks a value."""
@@ -131,8 +127,7 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
 
     def inverse_transform(self, X: Any) -> Floats:
         """The curves, at `grid_`, that the components make of the scores `X`."""
-        check_is_fitted(self)
-        scores = checked_scores(X, self.n_components_)
+        scores = self._checked_scores(X)
         overlaps = self._functions @ self._basis.gram @ self._functions.T
         return self.mean_ + scores @ np.linalg.solve(overlaps, self.components_)
 
@@ -153,11 +148,6 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
             raise InputError("curve_weights needs a fit with robust=True.")
         basis = self._basis
         return self._apply(lambda x: curve_weights(rule, basis.euclidean(basis.coefficients(x))), X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Any:
-        """The names of the scores: component1, component2 and so on."""
-        check_is_fitted(self)
-        return np.array([f"component{j + 1}" for j in range(self.n_components_)], dtype=object)
 
     def summary(self) -> Findings:
         """The components in words and tables."""
@@ -216,7 +206,6 @@ class FunctionalPCA(TransformerMixin, TableEstimator):
         if len(found.shares) == 0:
             raise InputError("All curves are the same, so there are no components.")
         self._remember(data)
-        self._batches = Batches.of(data)
         self._totals, self._functions, self._centre = totals, found.coefficients, moments.mean
         self.mean_ = basis.design @ moments.mean
         self.std_ = np.linalg.norm(basis.design @ root.T, axis=1)
@@ -252,7 +241,6 @@ def _summarise(
     coefficients, outliers = basis.coefficients(block.x), 0
     if rule is not None:
         own = curve_weights(rule, basis.euclidean(coefficients))
-        given = np.ones(len(block)) if block.weights is None else block.weights
-        outliers = int(((own < OUTLYING_WEIGHT) & (given > 0)).sum())
-        block = replace(block, weights=given * own)
+        outliers = int(((own < OUTLYING_WEIGHT) & (block.row_weights > 0)).sum())
+        block = replace(block, weights=block.row_weights * own)
     return Moments.of(coefficients, weights=block.weights), Weights.of(block), outliers

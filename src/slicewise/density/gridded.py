@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
-from slicewise.data.batches import Batches
 from slicewise.data.dataset import Dataset
 from slicewise.data.names import find_column, listing
 from slicewise.density.axis import Axis
@@ -58,14 +57,10 @@ class GridEstimator(TableEstimator):
             fill=growing,
         )
 
-    def _keep(self, data: Dataset, binned: Binned) -> None:
-        self._remember(data)
-        self._batches, self._binned = Batches.of(data), binned
-
     def _add_batch(self, X: Any, weights: Any, labels: Any = None) -> tuple[Dataset, Binned]:
         if self._binned is None:
             raise InputError("partial_fit adds rows to a fit on rows, and this is not one.")
-        data = self._batches.followed_by(X, None, weights, type(self).__name__, labels=labels)
+        data = self._next_batch(X, None, weights, labels)
         return data, add_rows(self._binned, data)
 
     def _grid_for_frame(self, points: int | None) -> list[Floats]:

@@ -94,6 +94,12 @@ def smooth_by_kernels(
     return Smoothed(estimate / estimate.sum(), smoothing)
 
 
+def cell_deviations(lines: Floats) -> Floats:
+    """The standard deviation, in cells, of each line of counts that fill their cells evenly."""
+    cells, shares = np.arange(lines.shape[1]), lines / lines.sum(axis=1).clip(min=1e-9)[:, None]
+    return np.sqrt(np.maximum(shares @ cells**2 - (shares @ cells) ** 2, 0) + 1 / 12)
+
+
 def plug_in_widths(lines: Floats) -> Floats:
     """Wand and Jones's two-stage plug-in bandwidth, in cells, for each line of counts.
 
@@ -102,13 +108,12 @@ def plug_in_widths(lines: Floats) -> Floats:
     rows = lines.sum(axis=1).clip(min=1e-9)
     cells = np.arange(lines.shape[1])
     shares = lines / rows[:, None]
-    deviation = np.sqrt(np.maximum(shares @ cells**2 - (shares @ cells) ** 2, 0) + 1 / 12)
     through = shares.cumsum(axis=1)
     quartiles = [
         ((level - through + shares) / shares.clip(min=1e-12)).clip(0, 1).sum(axis=1)
         for level in (0.25 + 1e-9, 0.75 - 1e-9)
     ]
-    spread = np.minimum(deviation, (quartiles[1] - quartiles[0]).clip(min=0.4) / 1.349)
+    spread = np.minimum(cell_deviations(lines), (quartiles[1] - quartiles[0]).clip(min=0.4) / 1.349)
     # The share of pairs of rows at each distance.
     pairs = irfft(np.abs(rfft(shares, 2 * len(cells))) ** 2)[:, : len(cells)] * (1 + (cells > 0))
 

@@ -13,7 +13,7 @@ from slicewise.data.calls import recorded
 from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Encoding, Term
 from slicewise.data.loop import single_threaded_blas
-from slicewise.data.names import counted, listing
+from slicewise.data.names import counted, listing, unique_name
 from slicewise.data.notes import DataNotes
 from slicewise.data.prepare import prepare
 from slicewise.density import decomposition, estimate
@@ -23,13 +23,13 @@ from slicewise.density.binning import PERIOD, Binned, check_dimensions
 from slicewise.density.components import Sparsity, check_variants
 from slicewise.density.describe_layers import describe_layers
 from slicewise.density.families import Families, axis_basis, cell_weights, common_slicing
+from slicewise.density.frames import grid_frame
 from slicewise.density.functional import OUTLYING_WEIGHT, FunctionalPCA
 from slicewise.density.gridded import GridEstimator
 from slicewise.density.outlying import FEWEST_CURVES
 from slicewise.density.sequences import stack_tables
 from slicewise.density.simonoff import Slicing
 from slicewise.density.surface import Surface
-from slicewise.density.wording import grid_frame, unique_name
 from slicewise.errors import InputError, LimitError, check_count
 from slicewise.findings import Findings
 from slicewise.summaries.bins import MAX_CELLS, check_cells
@@ -40,6 +40,7 @@ FEWEST_ROWS = 5
 # Up to this length, each category of a table is a slice of its own.
 _MOST_OWN_SLICES = 25
 MAX_LAYER_CELLS = 10 * MAX_CELLS
+_PERIOD_HINT = " It gives each row's period, as in fit(panel, 'year')."
 
 
 class DensityLayers(GridEstimator):
@@ -127,6 +128,7 @@ class DensityLayers(GridEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a panel. `y` gives each row's period: a column's name, or a vector."""
+        self._check_target(y, _PERIOD_HINT)
         return self._start(X, y, sample_weight, growing=False)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -134,9 +136,10 @@ class DensityLayers(GridEstimator):
 
         The grid reaches out to any finite `bounds`, so give those if later periods will drift.
         """
+        self._check_target(y, _PERIOD_HINT)
         if not hasattr(self, "periods_"):
             return self._start(X, y, sample_weight, growing=True)
-        return self._fit_rows(*self._add_batch(X, sample_weight, {PERIOD: _required(y)}))
+        return self._fit_rows(*self._add_batch(X, sample_weight, {PERIOD: y}))
 
     @recorded
     def fit_tables(self, tables: Mapping[Any, Any] | Sequence[Any]) -> Self:
@@ -245,7 +248,7 @@ class DensityLayers(GridEstimator):
 
     def _start(self, X: Any, y: Any, weights: Any, growing: bool) -> Self:
         self._check()
-        data = prepare(X, None, weights, labels={PERIOD: _required(y)}, dummies=False)
+        data = prepare(X, None, weights, labels={PERIOD: y}, dummies=False)
         dimensions = check_dimensions(data.feature_names, MAX_COLUMNS, self.bins)
         bins = partial(estimate.simonoff_bins, dimensions, self.bins, self.smoother)
         periods = len(data.levels(PERIOD))
@@ -259,7 +262,8 @@ class DensityLayers(GridEstimator):
         whole = all(isinstance(group, float) and group % 1 == 0 for group in binned.groups)
         periods = list(map(int, binned.groups)) if whole else binned.groups
         self._solve(periods, counts, axes, slicings, [True] * len(axes))
-        self._keep(data, binned)
+        self._remember(data)
+        self._binned = binned
         self.categories_ = [None] * len(axes)
         self.period_name_ = self.scores_.index.name = data.layout.labels[PERIOD].name
         self.remarks_ += binned.all_remarks()
@@ -335,12 +339,3 @@ class DensityLayers(GridEstimator):
                 f"{MAX_LAYER_CELLS:,}. Ask for fewer layers."
             )
         return count
-
-
-def _required(periods: Any) -> Any:
-    if periods is None:
-        raise InputError(
-            "DensityLayers requires y to be passed, but the target y is None. It gives each row's "
-            "period, as in fit(panel, 'year')."
-        )
-    return periods

@@ -84,8 +84,7 @@ def find_step(tally: Tally) -> float:
         return 0.0
     gaps = np.diff(tally.values)
     weights = np.minimum(tally.counts[:-1], tally.counts[1:])
-    order = np.argsort(gaps)
-    step = gaps[order[weights[order].cumsum().searchsorted(0.25 * weights.sum())]]
+    step = np.quantile(gaps, 0.25, weights=weights, method="inverted_cdf")
     # An average of many gaps stays exact over many steps, also for single-precision data.
     step = gaps[np.abs(gaps / step - 1) < 0.01].mean()
     multiples = (tally.values - tally.values[tally.counts.argmax()]) / step

@@ -73,8 +73,7 @@ def keys(dimensions: int) -> list[Key]:
 def lines_of(table: Floats, key: Key, slicings: Sequence[Slicing]) -> Floats:
     """The totals along a factor's axis, for each combination of its slices."""
     axis, given = key
-    kept = sorted([axis, *given])
-    table = np.moveaxis(margin_of(table, kept), kept.index(axis), -1)
+    table = margin_of(table, [*given, axis])
     for place, other in enumerate(given):
         if slicings[other].members is not None:
             table = along(slicings[other].members, table, place)

@@ -41,8 +41,7 @@ class Surface:
         return along_each(matrices, self.probabilities)
 
     def marginal(self, keep: Sequence[int]) -> "Surface":
-        table = margin_of(self.probabilities, keep).transpose(np.argsort(np.argsort(keep)))
-        return Surface(tuple(self.axes[j] for j in keep), table)
+        return Surface(tuple(self.axes[j] for j in keep), margin_of(self.probabilities, keep))
 
     def section(self, dimension: int, value: float) -> "Surface":
         """The other axes at one value of this one, up to a factor."""

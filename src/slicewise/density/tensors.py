@@ -1,6 +1,7 @@
 """Small operations on tables of any dimension."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,10 @@ def along_each(matrices: Sequence[Any], array: Floats) -> Floats:
 
 def outer(vectors: Sequence[Floats]) -> Floats:
     """The table whose cells are products of one entry from each vector."""
-    table = np.ones(())
-    for vector in vectors:
-        table = np.multiply.outer(table, vector)
-    return table
+    return reduce(np.multiply.outer, vectors, np.ones(()))
 
 
 def margin_of(table: Floats, keep: Sequence[int]) -> Floats:
-    """Sum a table over all axes but those in `keep`."""
-    return table.sum(axis=tuple(axis for axis in range(table.ndim) if axis not in keep))
+    """Sum a table over all axes but those in `keep`, which come back in that order."""
+    margin = table.sum(axis=tuple(axis for axis in range(table.ndim) if axis not in keep))
+    return margin.transpose(np.argsort(np.argsort(keep)))

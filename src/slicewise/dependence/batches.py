@@ -9,8 +9,8 @@ from slicewise.dependence.order import shows_order
 from slicewise.dependence.rows import SAY_INDEPENDENT, HeldRows, Rows, Untestable, glance_share
 from slicewise.dependence.treatment import Treated
 from slicewise.errors import LimitError
-from slicewise.summaries.history import recoded, recoding
 from slicewise.summaries.moments import Moments
+from slicewise.summaries.recoding import recoded, recoding
 from slicewise.summaries.sampling import sampled
 
 MAX_KEPT_CELLS = 2**21

@@ -9,6 +9,7 @@ from slicewise.arrays import Floats
 from slicewise.data.apply import apply_to_rows
 from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Encoding
+from slicewise.data.table import with_labels
 from slicewise.reduce.reducer import IndexModel
 
 
@@ -32,4 +33,4 @@ def score_table(model: IndexModel, data: Dataset) -> pd.DataFrame:
     labels = table.to_frame(names) if names else pd.DataFrame(index=values.index)
     if not data.identifiers:
         labels.insert(0, "row", values.index + 1, allow_duplicates=True)
-    return labels.rename(columns=lambda n: f"{n} (input)" if n in values else n).join(values)
+    return with_labels(labels, values)

@@ -14,10 +14,9 @@ from scipy import sparse
 from slicewise.arrays import Floats, Ints
 from slicewise.data.loop import single_threaded_blas
 from slicewise.data.survey import MAX_LEVELS
-from slicewise.errors import InputError
 from slicewise.reduce.slicing import Slices, slice_values
 from slicewise.reduce.stepwise import REPEATED, Sampling, Stepwise, first_passing, squared_lengths
-from slicewise.summaries.moments import group_sums
+from slicewise.summaries.moments import check_squares, group_sums, varies
 from slicewise.summaries.order import OrderStatistics, SortedValues
 
 MOST_COLUMNS = 500
@@ -90,8 +89,8 @@ class Columns:
         self.x, self.roots = sparse.csc_array(x) if sparse.issparse(x) else x, roots
         self.shares = roots**2 / (roots @ roots)
         self.mean, self.scale = column_spread(self.x, self.shares)
-        varies = self.scale > 4 * np.finfo(float).eps * np.abs(self.mean)
-        self.factors = np.divide(1, self.scale, out=np.zeros(len(varies)), where=varies)
+        varying = varies(self.mean, self.scale)
+        self.factors = np.divide(1, self.scale, out=np.zeros(len(varying)), where=varying)
         if sparse.issparse(x):
             # Centring would fill the matrix; residuals are orthogonal to constants anyway.
             self.scaled = self.x @ sparse.diags_array(self.factors)
@@ -139,8 +138,7 @@ def column_spread(x: Any, shares: Floats) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation, for rows whose `shares` add up to 1."""
     with np.errstate(over="ignore", invalid="ignore"):
         mean, variance = (_sparse_moments if sparse.issparse(x) else _dense_moments)(x, shares)
-    if not np.isfinite(variance).all():
-        raise InputError("Some values are too large to square. Rescale their columns.")
+    check_squares(variance)
     return mean, np.sqrt(np.maximum(variance, 0))
 
 

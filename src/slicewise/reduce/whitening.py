@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from slicewise.arrays import Floats, Ints
 from slicewise.errors import InputError
+from slicewise.summaries.moments import check_squares, varies
 
 # A column whose share of unexplained variance is below this adds only rounding error.
 _COLLINEAR = 1e-10
@@ -27,10 +28,9 @@ class Whitening:
 
     @classmethod
     def of(cls, mean: Floats, covariance: Floats, *, allow_empty: bool = False) -> "Whitening":
-        if not np.isfinite(covariance).all():
-            raise InputError("Some values are too large to square. Rescale their columns.")
+        check_squares(covariance)
         scale = np.sqrt(np.maximum(np.diag(covariance), 0))
-        varying = np.flatnonzero(_varies(mean, scale))
+        varying = np.flatnonzero(varies(mean, scale))
         if not len(varying):
             if allow_empty:
                 return cls(mean, covariance, np.zeros((len(mean), 0)), varying)
@@ -52,9 +52,9 @@ class Whitening:
 
     def left_out(self, names: Sequence[str]) -> dict[str, str]:
         """The reason for each column that is not kept."""
-        varies = _varies(self.mean, self.scale)
+        varying = varies(self.mean, self.scale)
         return {
-            names[j]: "a combination of earlier columns" if varies[j] else "constant"
+            names[j]: "a combination of earlier columns" if varying[j] else "constant"
             for j in np.setdiff1d(np.arange(len(names)), self.kept)
         }
 
@@ -80,10 +80,6 @@ class Whitening:
         _, group = connected_components(links, directed=False)
         groups = [self.kept[group == g] for g in np.unique(group[suspects])]
         return [members for members in groups if len(members) > 1]
-
-
-def _varies(mean: Floats, scale: Floats) -> np.ndarray:
-    return scale > 4 * np.finfo(float).eps * np.abs(mean)
 
 
 def _cholesky_in_order(correlation: Floats) -> tuple[Floats, Ints]:

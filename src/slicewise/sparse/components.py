@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -17,22 +16,21 @@ from slicewise.arrays import Floats
 from slicewise.data.dataset import Block, Dataset
 from slicewise.data.prepare import prepare
 from slicewise.errors import InputError, check_choice, check_count
-from slicewise.estimator import TableEstimator
+from slicewise.estimator import ComponentEstimator
 from slicewise.findings import Findings
 from slicewise.sparse.ascent import MAX_STEPS
 from slicewise.sparse.covariance import count_components, leading
 from slicewise.sparse.describe_components import component_findings
 from slicewise.sparse.outliers import OutlierMap, map_rows
 from slicewise.sparse.robust import RULES, RowRule, fit_row_rule
-from slicewise.sparse.rows import checked_scores, deviations, reciprocal
+from slicewise.sparse.rows import deviations, reciprocal
 from slicewise.sparse.scotlass import check_bounds, sparse_loadings
 from slicewise.sparse.spread import Spread, rule_sample, rule_sample_size
-from slicewise.summaries.history import History
 from slicewise.summaries.sampling import seed_from
 from slicewise.summaries.weights import WEIGHT_KINDS
 
 
-class SparseComponents(TransformerMixin, TableEstimator):
+class SparseComponents(ComponentEstimator):
     """Principal components that each rest on a few columns (SCoTLASS), optionally robust.
 
     Each component maximises the variance of its scores over unit vectors whose absolute loadings
@@ -129,10 +127,10 @@ class SparseComponents(TransformerMixin, TableEstimator):
 
         The first batch decides which columns are used. A robust model has no such method.
         """
-        count, history = self._count(), getattr(self, "_history", None)
-        if history is not None:
-            data, moments = history.joined_by(X, None, sample_weight, type(self).__name__)
-            return self._solve(data, Spread.from_moments(data, (moments, self._weights)), count)
+        count, earlier = self._count(), getattr(self, "_totals", None)
+        if earlier is not None:
+            data = self._next_batch(X, None, sample_weight)
+            return self._solve(data, Spread.from_moments(data, earlier), count)
         if hasattr(self, "components_"):
             raise InputError(
                 "partial_fit cannot continue a robust fit, or one to a very wide table. Start a "
@@ -148,8 +146,7 @@ class SparseComponents(TransformerMixin, TableEstimator):
 
     def inverse_transform(self, X: Any) -> Floats:
         """The points in the components' subspace that have the scores `X`."""
-        check_is_fitted(self)
-        scores = checked_scores(X, self.n_components_)
+        scores = self._checked_scores(X)
         return self.mean_ + scores @ np.linalg.pinv(self.components_).T * self.scale_
 
     def outlier_map(self, X: Any) -> pd.DataFrame:
@@ -159,11 +156,6 @@ class SparseComponents(TransformerMixin, TableEstimator):
             raise InputError("The outlier map needs a fit with robust=True.")
         measures = self._apply(self._map.measure, X)
         return self._map.frame(np.arange(len(measures)), measures)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Any:
-        """The names of the scores: component1, component2 and so on."""
-        check_is_fitted(self)
-        return np.array([f"component{j + 1}" for j in range(self.n_components_)], dtype=object)
 
     def summary(self) -> Findings:
         """The components and the rows left out, in words and tables."""
@@ -204,9 +196,8 @@ class SparseComponents(TransformerMixin, TableEstimator):
             covariance, count, self.bound, n_rows=n_rows, max_steps=self.max_iter
         )
         self._remember(data)
-        self._weights, self._history = spread.weights, None
-        if spread.moments is not None and robust is None:
-            self._history = History.of(data, spread.moments)
+        goes_on = spread.moments is not None and robust is None
+        self._totals = (spread.moments, spread.weights) if goes_on else None
         self.components_, self.n_components_ = found.components, len(found.components)
         self.mean_ = spread.mean
         self.scale_ = np.where(sizes > 0, sizes, 1.0) if self.standardize else np.ones(len(sizes))

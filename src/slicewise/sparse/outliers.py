@@ -15,7 +15,7 @@ from slicewise.findings import format_value
 from slicewise.sparse.covariance import Covariance
 from slicewise.sparse.robust import RowRule, orthogonal_limit, split
 from slicewise.sparse.rows import scaled, shifted
-from slicewise.summaries.sampling import uniform_hash
+from slicewise.summaries.sampling import is_drawn
 
 MOST_MAPPED, MOST_LISTED = 5_000, 1_000
 KINDS = ("regular", "good leverage", "orthogonal outlier", "bad leverage")
@@ -94,7 +94,7 @@ class Mapped:
         if block.weights is not None:
             block = block.take(np.flatnonzero(block.weights))
         measures = outliers.measure(block.x)
-        sampled = uniform_hash(~block.rows, seed) < share
+        sampled = is_drawn(share, seed, block.rows)
         return cls(int((measures[:, 0] > 1).sum()), block.rows, measures, sampled)._thinned()
 
     def merge(self, other: "Mapped") -> "Mapped":

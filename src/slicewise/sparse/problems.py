@@ -14,9 +14,8 @@ import sklearn  # Its solvers load on first use, so that sparse components need 
 from scipy import linalg, sparse
 
 from slicewise.arrays import Bools, Floats
-from slicewise.errors import InputError
 from slicewise.sparse.rows import Centred, dense, deviations, reciprocal
-from slicewise.summaries.moments import Moments
+from slicewise.summaries.moments import Moments, check_squares
 
 # Least angle regression takes a step per column that enters; ridge, one eigendecomposition.
 _MOST_ROWS_FOR_ANGLES, _MOST_ROWS_FOR_KERNEL = 400, 3_000
@@ -36,8 +35,7 @@ class Scaling:
     @classmethod
     def of(cls, means: Floats, variances: Floats, usable: Any, standardize: bool) -> "Scaling":
         """From the moments of the predictors and then the response."""
-        if not np.isfinite(variances).all():
-            raise InputError("Some values are too large to square. Give them in larger units.")
+        check_squares(variances)
         spread = deviations(means, variances)
         factors = reciprocal(spread[:-1]) if standardize else (spread[:-1] > 0) * 1.0
         return cls(means[:-1], spread[:-1], factors * usable, float(means[-1]), float(spread[-1]))

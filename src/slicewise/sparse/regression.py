@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,16 +16,15 @@ from slicewise.data.names import find_column
 from slicewise.data.prepare import prepare
 from slicewise.data.survey import survey
 from slicewise.errors import InputError, check_choice, check_count
-from slicewise.estimator import TableEstimator
+from slicewise.estimator import TableRegressor
 from slicewise.findings import Findings
 from slicewise.sparse.describe_regression import regression_findings
 from slicewise.sparse.folds import SCHEMES, FoldPlan, one_part, plan_folds, random_folds
 from slicewise.sparse.paths import Solver
 from slicewise.sparse.rows import check_rows
-from slicewise.sparse.scoring import r_squared
 from slicewise.sparse.selection import Request, select
 from slicewise.sparse.validation import MomentParts, Parts, in_parts
-from slicewise.summaries.history import History
+from slicewise.summaries.recoding import recoded
 from slicewise.summaries.sampling import seed_from
 from slicewise.summaries.weights import WEIGHT_KINDS
 
@@ -34,7 +32,7 @@ from slicewise.summaries.weights import WEIGHT_KINDS
 _MOST_DATED_ROWS = 1_000_000
 
 
-class SparseRegression(RegressorMixin, TableEstimator):
+class SparseRegression(TableRegressor):
     """Linear regression that keeps few columns: the lasso, the elastic net, or ridge.
 
     With Z the standardised columns and s the response's deviation, it minimises glmnet's
@@ -126,7 +124,7 @@ class SparseRegression(RegressorMixin, TableEstimator):
         one group stay in one fold. With `time`, folds are runs of consecutive periods.
         """
         request, seed = self._request(), seed_from(self.random_state)
-        _check_response_given(y)
+        self._check_target(y)
         if request.validates and groups is None and time is None and self._chooses_folds():
             X, time = _with_dates(X, y)
         labels = {"groups": groups, "time": time}
@@ -142,21 +140,25 @@ class SparseRegression(RegressorMixin, TableEstimator):
 
         The first batch decides which columns are used. Folds are random.
         """
-        request, history = self._request(), getattr(self, "_history", None)
-        _check_response_given(y)
+        request, earlier = self._request(), getattr(self, "_moments", None)
+        self._check_target(y)
         if request.validates and not self._has_random_folds():
             raise InputError("partial_fit needs random folds: cv a number, and folds='auto'.")
-        if hasattr(self, "coef_") and history is None:
+        if hasattr(self, "coef_") and earlier is None:
             raise InputError(
                 "partial_fit cannot continue a fit to a very wide table, or one whose folds were "
                 "not random. Start a new model, and give it every batch by partial_fit."
             )
-        if history is None:
-            data, earlier = prepare(X, y, sample_weight, accept_sparse=True), None
+        if earlier is None:
+            data = prepare(X, y, sample_weight, accept_sparse=True)
             seed, first_row = seed_from(self.random_state), 0
         else:
-            data, earlier = history.joined_by(X, y, sample_weight, type(self).__name__)
-            seed, first_row = self._seed, history.notes.rows_read
+            data, before = self._next_batch(X, y, sample_weight), self._batches
+            if before.response and data.classes != before.response.levels:
+                name = before.response.column
+                raise InputError(f"The response {name!r} has other classes than before.")
+            earlier = recoded(earlier, before.encoding.terms, data.layout.encoding.terms)
+            seed, first_row = self._seed, before.notes.rows_read
         _check_classes(data)
         plan = random_folds(self.cv, seed, first_row) if request.validates else one_part()
         if earlier is not None and len(earlier.counts) != plan.n_parts:
@@ -168,12 +170,6 @@ class SparseRegression(RegressorMixin, TableEstimator):
     def predict(self, X: Any) -> Floats:
         """The fitted response for each row; NaN for a row that lacks a value."""
         return self._apply(lambda x: x @ self.coef_ + self.intercept_, X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² over the complete rows. `y` and `sample_weight` may name columns."""
-        check_is_fitted(self)
-        assert self.response_term_ is not None
-        return r_squared(self.predict(X), X, y, sample_weight, self.response_term_)
 
     def summary(self) -> Findings:
         """The selected columns and how well they predict, in words and tables."""
@@ -227,9 +223,8 @@ class SparseRegression(RegressorMixin, TableEstimator):
         repeats = parts.counts.sum() if self.weight_kind == "frequency" else 0
         found = select(parts, plan, request, max(data.n_rows, repeats))
         self._remember(data)
-        self._seed, self._history = seed, None
-        if goes_on and isinstance(parts, MomentParts):
-            self._history = History.of(data, parts.moments)
+        self._seed = seed
+        self._moments = parts.moments if goes_on and isinstance(parts, MomentParts) else None
         names, scaling = data.feature_names, found.scaling
         reasons = {names[j]: "constant" for j in np.flatnonzero(scaling.spread == 0)}
         reasons |= {names[j]: "a copy of an earlier column" for j in found.copies}
@@ -271,11 +266,6 @@ def _with_dates(X: Any, y: Any) -> tuple[Any, str | None]:
         return X, None
     found = survey(table, dates, labels=dates)
     return X, dates[0] if not found.missing[dates[0]] and len(found.seen[dates[0]]) >= 10 else None
-
-
-def _check_response_given(y: Any) -> None:
-    if y is None:
-        raise InputError("SparseRegression requires y to be passed, but the target y is None.")
 
 
 def _check_classes(data: Dataset) -> None:

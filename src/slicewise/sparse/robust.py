@@ -12,7 +12,7 @@ from scipy import sparse, special
 from slicewise.arrays import Bools, Floats
 from slicewise.errors import check_choice
 from slicewise.sparse.covariance import count_components, covariance_of, leading
-from slicewise.sparse.rows import Centred, reciprocal, scaled, shifted, squared_lengths
+from slicewise.sparse.rows import Centred, dense, reciprocal, scaled, shifted, squared_lengths
 
 RULES = ("auto", "distance", "size")
 _LEVEL = 0.99
@@ -230,8 +230,7 @@ def _dimension(z: Any) -> int:
 def _is_skewed(kept: Any, units: Units) -> bool:
     """Whether a quarter of the continuous columns stay skewed once outlying rows are gone."""
     continuous = np.flatnonzero((units.scales > 0) & (units.tied < _TIED_SHARE))
-    values = kept[:, continuous]
-    values = values.toarray() if sparse.issparse(values) else values
+    values = dense(kept[:, continuous])
     values -= values.mean(axis=0)
     squares = values * values
     third = np.einsum("ij,ij->j", squares, values) / len(values)

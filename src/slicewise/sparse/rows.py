@@ -9,7 +9,7 @@ from scipy import sparse
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Dataset
 from slicewise.errors import InputError
-from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments, rows_by_group, take_rows
+from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments, rows_by_group, take_rows, varies
 
 
 @dataclass(frozen=True)
@@ -122,13 +122,6 @@ def check_rows(n_rows: int, total_weight: float) -> None:
         raise InputError("All sample weights are zero.")
 
 
-def checked_scores(given: Any, n_components: int) -> Floats:
-    scores = np.asarray(given, dtype=float)
-    if scores.shape[1:] != (n_components,):
-        raise InputError(f"The scores need {n_components} columns; their shape is {scores.shape}.")
-    return scores
-
-
 def few_used(vectors: Floats) -> Ints | None:
     """The columns in which any vector is non-zero, if they are few enough to save work."""
     if vectors.shape[1] <= 100:
@@ -140,7 +133,7 @@ def few_used(vectors: Floats) -> Ints | None:
 def deviations(mean: Floats, variances: Floats) -> Floats:
     """Standard deviations, with 0 for columns that vary by rounding alone."""
     spread = np.sqrt(np.maximum(variances, 0))
-    return np.where(spread > 4 * np.finfo(float).eps * np.abs(mean), spread, 0.0)
+    return np.where(varies(mean, spread), spread, 0.0)
 
 
 def reciprocal(values: Floats) -> Floats:

@@ -8,10 +8,9 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block, Dataset
 from slicewise.data.loop import merge
-from slicewise.errors import InputError
 from slicewise.sparse.covariance import Covariance, MatrixCovariance, RowCovariance
 from slicewise.sparse.rows import Centred, check_rows, holds_sparse, joint_moments, prefers_rows
-from slicewise.summaries.moments import Moments, check_width
+from slicewise.summaries.moments import Moments, check_squares, check_width
 from slicewise.summaries.sampling import sample
 from slicewise.summaries.weights import Weights
 
@@ -29,8 +28,7 @@ class Spread:
     moments: Moments | None
 
     def __post_init__(self) -> None:
-        if not np.isfinite(self.covariance.diagonal).all():
-            raise InputError("Some values are too large to square. Give them in larger units.")
+        check_squares(self.covariance.diagonal)
 
     @classmethod
     def of(cls, data: Dataset) -> "Spread":

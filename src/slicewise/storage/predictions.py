@@ -9,7 +9,8 @@ import pandas as pd
 
 from slicewise.arrays import Floats
 from slicewise.data.names import counted, find_column, find_columns
-from slicewise.data.table import Part, Table, kind_of
+from slicewise.data.scoring import r_squared
+from slicewise.data.table import Part, Table, kind_of, with_labels
 from slicewise.errors import InputError
 from slicewise.findings import Displayed, Exhibit, Findings, format_value
 from slicewise.storage.saved import SavedModel
@@ -51,7 +52,7 @@ class Predictions(Displayed):
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each of the table's, in its order: the labels, then the values."""
-        return self.labels.join(self.values(), lsuffix=" (input)")
+        return with_labels(self.labels, self.values())
 
     def summary(self) -> Findings:
         done = f"{self.n_rows:,} of {counted(len(self.labels), 'row')}"
@@ -133,11 +134,11 @@ def _accuracy(
     both = ~np.isnan(prediction + observed)
     if not both.any():
         return None
-    errors, variance = (observed - prediction)[both], observed[both].var()
+    errors = (observed - prediction)[both]
     mean_square, coverage = float(np.mean(errors**2)), None
     if lower is not None and upper is not None:
         coverage = float(np.mean(((lower <= observed) & (observed <= upper))[both]))
-    r2 = float(1 - mean_square / variance) if variance else np.nan
+    r2 = r_squared(observed[both], errors)
     return Accuracy(len(errors), r2, mean_square**0.5, float(errors.mean()), coverage)
 
 

@@ -1,1 +1,1 @@
-"""Small summaries of rows that merge: moments per group, order statistics, seeded samples."""
+"""Small summaries of rows that merge: moments per group, weights, order statistics, samples."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from slicewise.arrays import Floats, Ints, product
-from slicewise.errors import LimitError
+from slicewise.arrays import Bools, Floats, Ints, product
+from slicewise.errors import InputError, LimitError
 
 MAX_SUMMARY_BYTES = 2**30
 # Raw cross-products lose log10 of this many digits at most; beyond it, rows are centred first.
@@ -51,18 +51,6 @@ class Moments:
     def take(self, groups: Any) -> "Moments":
         """The groups that a mask, a slice or positions select."""
         return Moments(self.counts[groups], self.means[groups], self.scatters[groups])
-
-    def columns(self, keep: Ints) -> "Moments":
-        return Moments(self.counts, self.means[:, keep], self.scatters[:, keep[:, None], keep])
-
-    def regrouped(self, new_groups: Ints) -> "Moments":
-        """Merge the groups that share a number in `new_groups`."""
-        merged = [self.take(new_groups == group) for group in range(new_groups.max() + 1)]
-        return Moments(
-            np.array([m.total for m in merged]),
-            np.array([m.mean for m in merged]),
-            np.array([m.scatter for m in merged]),
-        )
 
     @property
     def total(self) -> float:
@@ -128,6 +116,17 @@ def group_sums(x: Floats, groups: Ints, n_groups: int, weights: Floats | None = 
     each = np.ones(len(groups)) if weights is None else weights
     members = sparse.csc_array((each, groups, np.arange(len(groups) + 1)), (n_groups, len(groups)))
     return members @ x
+
+
+def varies(mean: Floats, deviation: Floats) -> Bools:
+    """Whether each column varies by more than the rounding of its values."""
+    return deviation > 4 * np.finfo(float).eps * np.abs(mean)
+
+
+def check_squares(squares: Floats) -> None:
+    """Refuse variances or cross-products that have overflowed."""
+    if not np.isfinite(squares).all():
+        raise InputError("Some values are too large to square. Give them in larger units.")
 
 
 def check_width(width: int, n_groups: int, alternative: str) -> None:

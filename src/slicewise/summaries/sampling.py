@@ -41,8 +41,8 @@ def sample(data: Dataset, size: int, seed: int) -> Block:
     if data.n_rows <= size:
         rows = data.collect()
     else:
-        is_drawn = partial(_is_drawn, size / data.n_rows, seed)
-        rows = Block.join(data.summarise(lambda block: _Drawn([block]), only=is_drawn))
+        only = partial(is_drawn, size / data.n_rows, seed)
+        rows = Block.join(data.summarise(lambda block: _Drawn([block]), only=only))
     # The memory order follows the blocks, and would change the rounding that a search magnifies.
     return replace(rows, x=np.ascontiguousarray(rows.x)) if isinstance(rows.x, np.ndarray) else rows
 
@@ -56,9 +56,10 @@ class _Drawn(list[Block]):
 
 def sampled(share: float, seed: int, block: Block) -> list[Block]:
     """A block's part of a sample, as a summary that can ride along in another pass."""
-    return [block.take(np.flatnonzero(_is_drawn(share, seed, block.rows)))]
+    return [block.take(np.flatnonzero(is_drawn(share, seed, block.rows)))]
 
 
-def _is_drawn(share: float, seed: int, rows: Ints) -> Bools:
+def is_drawn(share: float, seed: int, rows: Ints) -> Bools:
+    """Which of these row numbers are in the sample that takes a `share` of all rows."""
     # Another stream than the folds', or a sample would fall wholly into the first fold.
     return uniform_hash(~rows, seed) < share

@@ -16,8 +16,8 @@ from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import Slices, slice_response
-from slicewise.summaries.history import recoded
 from slicewise.summaries.moments import Moments, check_width
+from slicewise.summaries.recoding import recoded
 
 _NEED_ALL_ROWS = ("normal_scores", "split", "element_covariance")
 

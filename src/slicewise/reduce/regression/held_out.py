@@ -6,6 +6,7 @@ import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
+from slicewise.data.scoring import r_squared
 from slicewise.errors import InputError
 from slicewise.reduce.design import Design
 from slicewise.reduce.regression.recipe import Fitted, Recipe, narrowed
@@ -62,19 +63,16 @@ def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
 
 def _summed_up(pieces: list[Floats]) -> HeldOut:
     y, weights, errors, linear_errors, spreads = np.hstack(pieces)
-    total = weights @ (y - np.average(y, weights=weights)) ** 2
-    r2, linear_r2 = (
-        1 - weights @ e**2 / total if total else np.nan for e in (errors, linear_errors)
-    )
+    r2, linear_r2 = (r_squared(y, own, weights) for own in (errors, linear_errors))
     # Evenly spaced quantiles keep the weights' effect, and a model file small.
     order, count = SortedValues.of(np.abs(errors) / spreads, weights), min(len(y), _MOST_ERRORS)
     ranks = (np.arange(count) + 0.5) * order.total / count
-    return HeldOut(float(r2), float(linear_r2), len(y), order.runs(ranks).values)
+    return HeldOut(r2, linear_r2, len(y), order.runs(ranks).values)
 
 
 def _errors(fitted: Fitted, testing: Block) -> Floats:
     rows, response, x = fitted.rows.plain, fitted.with_spread, narrowed(testing, fitted.columns).x
     indices, y = fitted.indices(x), testing.y
     linear = rows.mean(rows.y) + (x - rows.whitening.mean) @ (rows.whitening.matrix @ rows.slopes)
-    weights = np.ones(len(y)) if testing.weights is None else testing.weights
+    weights = testing.row_weights
     return np.array([y, weights, y - response.mean(indices), y - linear, response.scale(indices)])

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block
 from slicewise.errors import InputError, check_count
+from slicewise.estimator import TableRegressor
 from slicewise.findings import Findings
 from slicewise.reduce.intervals import Estimates
 from slicewise.reduce.methods import is_wide, reducer_named
@@ -32,7 +33,7 @@ _LINK_ROWS = 50_000
 _OF_THE_REDUCER = ("eigenvalues_", "explained_ratio_", "dimension_test_", "n_significant_")
 
 
-class IndexRegressor(RegressorMixin, IndexModel):
+class IndexRegressor(TableRegressor, IndexModel):
     """Regression through at most three linear indices and a smooth link.
 
     By default the link chooses its own directions and their number. It finds monotone and symmetric
@@ -122,14 +123,6 @@ class IndexRegressor(RegressorMixin, IndexModel):
         """Lower and upper ends (n × 2) that hold this share of new responses, on average."""
         check_is_fitted(self)
         return self._apply(partial(self.predictor_.predict_interval, level=level), X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² over the complete rows. `y` and `sample_weight` may name columns, as in `fit`."""
-        from slicewise.sparse.scoring import r_squared
-
-        predicted = self.predict(X)
-        assert self.response_term_ is not None
-        return r_squared(predicted, X, y, sample_weight, self.response_term_)
 
     def component_interval(self, level: float = 0.95) -> Floats:
         """Lower and upper ends for each coefficient (K × d × 2); NaN if none is valid."""

@@ -33,7 +33,7 @@ def plot_contours(
         draw_regions(ax, x, y, heights, region_levels(pair))
         if model.counts_ is not None and model.n_rows_ <= _MOST_DOTS:
             keep = [model.feature_names_.index(name) for name in pair.feature_names_]
-            counts = margin_of(model.counts_, keep).transpose(np.argsort(np.argsort(keep)))
+            counts = margin_of(model.counts_, keep)
             filled = np.nonzero(counts * np.outer(*(~axis.is_stray for axis in pair.axes_)))
             dots = [cells[at].mean(axis=1) for cells, at in zip(pair.cells_, filled, strict=True)]
             size = 9 if model.n_rows_ < 500 else 4

@@ -1,41 +1,10 @@
-"""The moments that ``partial_fit`` keeps of earlier batches, and how a new batch joins them."""
-
-from dataclasses import dataclass
-from typing import Any
+"""Carry moments over to the dummies of categories that a later batch has added to."""
 
 import numpy as np
 
 from slicewise.arrays import Floats
-from slicewise.data.batches import Batches
-from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Term
-from slicewise.data.notes import DataNotes
-from slicewise.errors import InputError
 from slicewise.summaries.moments import Moments
-
-
-@dataclass(frozen=True)
-class History:
-    """The batches so far and their moments: of the predictors, then of any further columns."""
-
-    batches: Batches
-    moments: Moments
-
-    @classmethod
-    def of(cls, data: Dataset, moments: Moments) -> "History":
-        return cls(Batches.of(data), moments)
-
-    @property
-    def notes(self) -> DataNotes:
-        return self.batches.notes
-
-    def joined_by(self, X: Any, y: Any, weights: Any, model: str) -> tuple[Dataset, Moments]:
-        """The new batch with the account of all rows, and the earlier moments in its columns."""
-        data = self.batches.followed_by(X, y, weights, model, accept_sparse=True)
-        response = self.batches.response
-        if response and data.classes != response.levels:
-            raise InputError(f"The response {response.column!r} has other classes than before.")
-        return data, recoded(self.moments, self.batches.encoding.terms, data.layout.encoding.terms)
 
 
 def recoded(moments: Moments, earlier: tuple[Term, ...], joint: tuple[Term, ...]) -> Moments:

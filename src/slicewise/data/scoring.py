@@ -1,4 +1,4 @@
-"""R² of predictions against a response given as it would be to ``fit``."""
+"""How well predictions match a response."""
 
 from typing import Any
 
@@ -9,11 +9,18 @@ from slicewise.data.encoding import Term
 from slicewise.data.inputs import as_table, as_vector
 from slicewise.data.names import find_column
 from slicewise.data.table import Column, ColumnsPart, as_numbers
+from slicewise.errors import InputError
 
 
-def r_squared(predicted: Floats, X: Any, y: Any, weights: Any, response: Term) -> float:
-    """Over the rows that have a prediction, a response and a weight, on the fitted scale."""
-    from sklearn.metrics import r2_score
+def r_squared(observed: Floats, errors: Floats, weights: Floats | None = None) -> float:
+    """The share of the response's variance that the errors lack; NaN if it has none."""
+    deviations = observed - np.average(observed, weights=weights)
+    variance, mean_square = np.average([deviations**2, errors**2], axis=1, weights=weights)
+    return float(1 - mean_square / variance) if variance else np.nan
+
+
+def score(predicted: Floats, X: Any, y: Any, weights: Any, response: Term) -> float:
+    """R² on the fitted scale, over the rows that have a prediction, a response and a weight."""
 
     def column(given: Any, role: str) -> Column:
         if not isinstance(given, str):
@@ -31,4 +38,6 @@ def r_squared(predicted: Floats, X: Any, y: Any, weights: Any, response: Term) -
         observed = np.where((codes := response.codes(values)) < 0, np.nan, codes)
     each = np.ones(len(observed)) if weights is None else as_numbers(column(weights, "weights"))
     complete = ~np.isnan(predicted + observed + each)
-    return float(r2_score(observed[complete], predicted[complete], sample_weight=each[complete]))
+    if not each[complete].any():
+        raise InputError("No row has the response, all predictors and a weight above zero.")
+    return r_squared(observed[complete], (observed - predicted)[complete], each[complete])
