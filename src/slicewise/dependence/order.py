@@ -22,7 +22,8 @@ _FEWEST_ROWS, _LONGEST_LAG = 6, 60
 def shows_order(rows: Rows, level: float | None = None) -> bool:
     """Whether either block trends, cycles, is autocorrelated or changes its variance."""
     n, p, q = rows.shape
-    outline, pvalues = rows.outline, []
+    outline = rows.outline
+    pvalues: list[float] = []
     whitened = factors_from_moments(rows)[:2] if 2 * max(p, q) <= n else (None, None)
     for side, factors in zip((slice(p), slice(p, None)), whitened, strict=True):
         z = unit_columns(outline.stretch.x[:, side])

@@ -78,7 +78,7 @@ def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
     if timeline is not None and timeline.repeats:
         raise InputError(
             f"Several rows share one {timeline.time}, so they are not one series, and no column "
-            "tells a panel's units apart. Name one with groups= (--groups), keep one period with "
+            "tells a panel's units apart. Name one with groups= (--cluster), keep one period with "
             f"where= (--where) or, if the rows are independent, say {SAY_INDEPENDENT}."
         )
     if timeline is None and rows == "auto" and (found := stacked_units(data, blocks.rows.joint())):
