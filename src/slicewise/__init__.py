@@ -43,10 +43,12 @@ __all__ = list(_HOME)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("slicewise.datasets")
     if name not in _HOME:
         raise AttributeError(f"module 'slicewise' has no attribute {name!r}")
     return getattr(import_module(f"slicewise.{_HOME[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "datasets"]

@@ -33,3 +33,8 @@ def test_long_listings_are_cut_short():
         "a and b",
         "a, b, c and 1 more",
     ]
+
+
+def test_a_part_of_a_name_suggests_its_column():
+    with pytest.raises(ValueError, match="Did you mean 'Unemployment Rate'"):
+        find_columns("rate", ["State", "Unemployment Rate"])

@@ -229,3 +229,25 @@ def test_a_frame_with_more_columns_than_rows_keeps_their_order(rng):
     frame.insert(0, "count", [3, 1, 2, 5])
     expected = frame.assign(sector=frame.sector == "b").to_numpy(float)
     assert (prepare(frame).collect().x == expected).all()
+
+
+@pytest.mark.parametrize(("made", "name"), [(lambda y: y, "wage"), (np.log, "wage'")])
+def test_a_response_given_as_a_series_is_not_fitted_to_its_own_column(rng, made, name):
+    frame = pd.DataFrame(rng.lognormal(size=(30, 2)), columns=["age", "wage"])
+    data = prepare(frame, made(frame.wage))
+    assert (data.feature_names, data.response_name) == (["age"], name)
+    assert_array_equal(data.collect().y, made(frame.wage))
+    assert prepare(frame, frame.wage.shift(-1)).feature_names == ["age", "wage"]
+
+
+@pytest.mark.parametrize(
+    "given", [{"a": [2.0]}, {"a": 2.0}, pd.Series([2.0], name="a"), pl.Series("a", [2.0])]
+)
+def test_a_series_or_a_dict_is_a_table(given):
+    assert as_table(given).to_frame().to_dict("list") == {"a": [2.0]}
+
+
+def test_a_table_of_mostly_empty_columns_says_so():
+    frame = pd.DataFrame({"land": list("abcdef"), "1960": np.nan, "1961": [1] + [np.nan] * 5})
+    with pytest.raises(ValueError, match=r"missing in 1960 and 1961.*--panel.*land \(identifier"):
+        prepare(frame)

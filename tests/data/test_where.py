@@ -72,3 +72,10 @@ def test_rows_keep_their_labels_and_the_others_are_counted():
     assert kept.index.tolist() == [3]
     assert kept.attrs["notes"][0].startswith("Left out 3 rows")
     assert FRAME.attrs == {}
+
+
+@pytest.mark.parametrize(("where", "hinted"), [("age > 200", False), ("sex = f", True)])
+def test_letter_case_is_blamed_only_where_letters_are_compared(where, hinted):
+    with pytest.raises(ValueError, match="No row meets") as caught:
+        keep_rows(pd.DataFrame({"age": [30], "sex": ["F"]}), where)
+    assert ("letter case" in str(caught.value)) == hinted

@@ -88,3 +88,37 @@ def test_every_chart_draws_something(name):
     for chart in charts(RESULTS[name]()):
         chart.draw(ax := Figure().subplots())
         assert ax.has_data(), chart.title
+
+
+@pytest.mark.parametrize("mean", [0.8, 4])
+def test_quantiles_of_counts_are_counts(rng, mean):
+    counts = rng.poisson(mean, 2000)
+    counts[:150] = 0
+    findings = BinnedDensity().fit(pd.DataFrame({"y": counts})).summary()
+    quantiles = findings.tables[1].frame.iloc[0, 1:].to_numpy(float)
+    assert_allclose(quantiles, np.quantile(counts, [0.05, 0.25, 0.5, 0.75, 0.95]), atol=1)
+    assert quantiles[0] == 0
+    assert not (quantiles % 1).any()
+
+
+def test_a_discrete_column_is_given_by_its_shares():
+    findings = (
+        BinnedDensity().fit(pd.Series(np.repeat([0, 1, 2], [50, 30, 20]), name="y")).summary()
+    )
+    assert "y is discrete: 0 (50%), 1 (30%) and 2 (20%)." in findings.headline
+    assert list(findings.tables[0].frame) == ["y", "density"]
+
+
+def test_a_positive_column_has_no_negative_quantile_and_is_offered_a_bound(rng):
+    rates = pd.Series(np.abs(rng.normal(1, 1, 12)), name="rate")
+    model = BinnedDensity().fit(rates)
+    assert model.surface_.quantiles(0, [0.05]) < 0
+    assert model.summary().tables[1].frame["5%"].item() == 0
+    assert any("--bounds rate=0:" in note for note in model.summary().notes)
+    assert "--bounds" not in str(BinnedDensity(bounds=(0, None)).fit(rates).summary())
+
+
+def test_years_are_left_out_unless_picked_and_take_no_comma(run, tmp_path):
+    PANEL.to_csv(path := tmp_path / "panel.csv", index=False)
+    assert "Left out year (years; --by" in run("density", path).stdout
+    assert "year = 20" in run("density", path, "--columns", "year").stdout

@@ -34,7 +34,7 @@ def test_a_pipe_gets_every_row_with_its_label(lasso, flats, run):
     rows = printed(done)
     assert rows.code.tolist() == flats.code.tolist()
     np.testing.assert_allclose(
-        rows.prediction, np.where(new.index == 1, np.nan, lasso.predict(new))
+        rows.log_prediction, np.where(new.index == 1, np.nan, lasso.predict(new))
     )
     assert "Predicted log(price) for 299 of 300 rows." in done.stderr
     assert "Left 1 row empty" in done.stderr
@@ -44,7 +44,7 @@ def test_an_output_file_leaves_the_screen_to_the_summary(lasso, flats, run):
     done = run("predict", "model.json", "flats.csv", "--output", "out.csv")
     assert done.stdout.startswith("Predictions from a saved SparseRegression model")
     assert done.stderr == "Wrote out.csv.\n"
-    assert list(pd.read_csv("out.csv")) == ["code", "prediction"]
+    assert list(pd.read_csv("out.csv")) == ["code", "log_prediction"]
 
 
 def test_predictions_are_compared_with_the_target_on_the_fitted_scale(lasso, flats, run_json):
@@ -110,3 +110,30 @@ def test_bad_input_gets_one_message_and_no_rows(lasso, flats, run, change, words
 
 def test_swapped_arguments_are_noticed(lasso, run):
     assert "not a slicewise model file" in run("predict", "flats.csv", "model.json").stderr
+
+
+def test_rows_of_a_new_category_are_left_empty_and_counted(lasso, flats, run):
+    flats.assign(city=flats.city.mask(flats.index < 2, "Opole")).to_csv("new.csv", index=False)
+    done = run("predict", "model.json", "new.csv")
+    rows = printed(done)
+    assert rows.log_prediction[:2].isna().all()
+    np.testing.assert_allclose(rows.log_prediction[2:], lasso.predict(flats)[2:])
+    assert "In 2 rows, city is new to the model: 'Opole'." in done.stderr
+    flats.assign(city="Opole").to_csv("new.csv", index=False)
+    assert run("predict", "model.json", "new.csv").exit_code == 2
+
+
+def test_a_model_takes_its_own_table_with_levels_seen_only_in_incomplete_rows(flats, run):
+    table = flats.drop(columns="code").assign(floor=flats.floor.mask(flats.year == 2021))
+    model = slicewise.SIR(1).fit(table, "price", absorb="year")
+    assert np.isnan(model.transform(table)).sum() == (flats.year == 2021).sum()
+    slicewise.save(model, "model.json")
+    rows = printed(run("predict", "model.json", "flats.csv"))
+    assert rows.score_1.isna().equals(flats.year == 2021)
+
+
+def test_a_missing_column_is_said_to_be_the_models(lasso, flats, run):
+    flats.drop(columns="area").to_csv("new.csv", index=False)
+    assert (
+        "no column 'area', which the model needs" in run("predict", "model.json", "new.csv").stderr
+    )

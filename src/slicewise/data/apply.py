@@ -12,7 +12,7 @@ from slicewise.data.encoding import Encoding
 from slicewise.data.inputs import as_table
 from slicewise.data.names import find_column
 from slicewise.data.screening import refuse_numbers_as_text
-from slicewise.data.survey import survey
+from slicewise.data.survey import complete_rows, survey
 from slicewise.data.table import Part, Table
 from slicewise.errors import InputError
 
@@ -29,7 +29,7 @@ def apply_to_rows(
     """`function` of the matrix of each block of `data`, stacked. Incomplete rows get NaN.
 
     Columns are matched by name where both the fit and `data` have names, else by position.
-    An unknown category is an error if `strict`, and otherwise a missing value.
+    An unknown category in a complete row is an error if `strict`, and otherwise a missing value.
     """
     table = as_table(data, accept_sparse=accept_sparse)
     if table.n_rows == 0:
@@ -38,6 +38,11 @@ def apply_to_rows(
     return _stacked(
         table.each(partial(_apply, function, matched, table.named, strict)), table.n_rows
     )
+
+
+def needed_column(name: str, table: Table) -> str:
+    """The column of new rows that stands for one of the fit's."""
+    return find_column(name, table.kinds, ", which the model needs")
 
 
 def _stacked(pieces: Iterator[Floats], n_rows: int) -> Floats:
@@ -55,7 +60,7 @@ def _stacked(pieces: Iterator[Floats], n_rows: int) -> Floats:
 
 def _matched(encoding: Encoding, table: Table, model: str) -> Encoding:
     if encoding.named and table.named:
-        names = [find_column(name, table.kinds) for name in encoding.columns]
+        names = [needed_column(name, table) for name in encoding.columns]
     else:
         encoding.check_width(len(table.kinds), model)
         names = list(table.kinds)
@@ -76,9 +81,11 @@ def _apply(
     strict: bool,
     part: Part,
 ) -> Floats:
-    for term in encoding.terms:
-        if strict and term.levels is not None:
-            term.check_known(part.read([term.column])[term.column], part)
+    for term in encoding.terms if strict else ():
+        if term.levels is not None and term.is_unknown(part.read([term.column])[term.column]).any():
+            # The fit did not see the categories of incomplete rows either, and those get NaN.
+            columns = part.read(encoding.columns)
+            term.check_known(columns[term.column], part, complete_rows(columns, encoding.columns))
     x = encoding.matrix(part)
     encoding.check_finite(x, part, allow_missing=allow_missing)
     complete = ~np.isnan(x @ np.ones(x.shape[1])) if allow_missing else np.True_

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from slicewise.arrays import Floats, Ints, product
+from slicewise.arrays import Bools, Floats, Ints, product
 from slicewise.data.names import listing
 from slicewise.data.table import Column, Part, as_numbers, kind_of
 from slicewise.errors import InputError
@@ -58,9 +58,13 @@ class Term:
             return np.append(self._index.get_indexer(column.categories), -1)[column.codes]
         return self._index.get_indexer(column)
 
-    def check_known(self, column: Column, part: Part) -> None:
-        """Refuse a category that the fit never saw."""
-        if (unknown := (self.codes(column) < 0) & ~pd.isna(column)).any():
+    def is_unknown(self, column: Column) -> Bools:
+        """Which rows have a category that the fit never saw."""
+        return (self.codes(column) < 0) & ~pd.isna(column)
+
+    def check_known(self, column: Column, part: Part, among: Bools | bool = True) -> None:
+        """Refuse such a category in the marked rows."""
+        if (unknown := self.is_unknown(column) & among).any():
             position = int(unknown.argmax())
             raise InputError(
                 f"Column {self.column!r} is {str(column[position])!r} in {part.locate(position)}. "

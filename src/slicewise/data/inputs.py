@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -51,9 +51,13 @@ def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
                 "SparseRegression or SparseComponents."
             )
         return _matrix_table(sparse.csr_array(data))
-    if isinstance(data, pd.DataFrame):
-        return _pandas_table(data)
-    frame = nw.from_native(data, pass_through=True)
+    if isinstance(data, Mapping):
+        data = _mapping_frame(data)
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return _pandas_table(data.to_frame() if isinstance(data, pd.Series) else data)
+    frame = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(frame, nw.Series):
+        frame = frame.to_frame()
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
@@ -198,6 +202,14 @@ def column_names(frame: pd.DataFrame) -> list[str]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is called {listing(repeated)}. Rename them.")
     return names
+
+
+def _mapping_frame(columns: Mapping[Any, Any]) -> pd.DataFrame:
+    """Columns by name, or the values of one row."""
+    try:
+        return pd.DataFrame(columns if any(map(np.ndim, columns.values())) else [columns])
+    except ValueError as error:
+        raise InputError(f"X must map each name to a column: {error}.") from None
 
 
 def _pandas_table(frame: pd.DataFrame) -> Table:

@@ -7,14 +7,19 @@ from fnmatch import fnmatchcase
 from slicewise.errors import InputError
 
 
-def find_column(name: str, available: Collection[str]) -> str:
+def find_column(name: str, available: Collection[str], why: str = "") -> str:
     """The column called `name`, in any letter case if that leaves no doubt."""
     matches = _matches(name, available)
     if len(matches) == 1:
         return matches[0]
-    nearest = matches or get_close_matches(name, list(available), n=1)
+    holding = [column for column in available if name.casefold() in column.casefold()]
+    nearest = (
+        matches
+        or sorted(holding * (len(name) > 2), key=len)
+        or get_close_matches(name, list(available), n=1)
+    )
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The columns are {listing(available)}."
-    raise InputError(f"There is no column {name!r}. {hint}")
+    raise InputError(f"There is no column {name!r}{why}. {hint}")
 
 
 def find_columns(wanted: str | Iterable[str], available: Collection[str]) -> list[str]:

@@ -44,11 +44,12 @@ def prepare(
     given = {_RESPONSE: y, _WEIGHTS: sample_weight, **(labels or {})}
     own_columns = list(table.kinds)
     table, roles = _attach(table, data, given)
+    roles, repeats = _response_once(table, roles, getattr(y, "name", None))
     inputs = [name for name in own_columns if name not in roles.values()]
     label_roles = {role: name for role, name in roles.items() if role not in (_RESPONSE, _WEIGHTS)}
 
     choice = table.choice
-    barred = {*roles.values(), *choice.drop}
+    barred = {*roles.values(), *choice.drop, *repeats}
     candidates = [
         n for n in (inputs if choice.columns is None else choice.columns) if n not in barred
     ]
@@ -78,6 +79,7 @@ def prepare(
     )
     used = tuple(screened.used)
     notes = DataNotes(table.n_rows, found.n_rows, used, missing, screened.left_out, table.notes)
+    notes = notes.leaving_out(dict.fromkeys(repeats, "the response is made from it"))
     return Dataset(table, layout, notes, tuple(inputs), screened.identifiers)
 
 
@@ -102,6 +104,24 @@ def _attach(table: Table, data: Any, given: Mapping[str, Any]) -> tuple[Table, d
     return (table.widened(vectors) if vectors else table), roles
 
 
+def _response_once(
+    table: Table, roles: dict[str, str], name: Any
+) -> tuple[dict[str, str], list[str]]:
+    """Keep ``fit(df, df.wage)`` and ``fit(df, np.log(df.wage))`` from fitting wage to itself.
+
+    Returns the roles, and the column that the response follows in rank, if it is no exact copy.
+    """
+    response, choice = roles.get(_RESPONSE), table.choice
+    is_twin = isinstance(name, str) and name != response and name in table.kinds
+    if not (response and is_twin and table.in_memory) or name in (*choice.drop, *roles.values()):
+        return roles, []
+    frame = table.to_frame([name, response])
+    if frame[name].equals(frame[response]):
+        return roles | {_RESPONSE: name}, []
+    ranks = (pd.factorize(frame[own], sort=True)[0] for own in (name, response))
+    return roles, [name] if np.array_equal(*ranks) else []
+
+
 def _pairs_on_dask(data: Any, vector: Any) -> bool:
     """A Dask vector stays where it is; a series joins a Dask frame so that labels are compared."""
     is_frame = is_dask(data) and hasattr(data, "columns")
@@ -110,8 +130,7 @@ def _pairs_on_dask(data: Any, vector: Any) -> bool:
 
 def _check_roles(table: Table, roles: Mapping[str, str], screened: Screened, found: Survey) -> None:
     if not screened.used:
-        reasons = listing(f"{name} ({why})" for name, why in screened.left_out.items())
-        raise InputError(f"No column is left to use{': ' + reasons if reasons else ''}.")
+        raise InputError(screened.why_none())
     weights, response = roles.get(_WEIGHTS), roles.get(_RESPONSE)
     if weights and table.kinds[weights] != "number":
         raise InputError(f"The weights {weights!r} must be numbers.")

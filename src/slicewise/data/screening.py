@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Bools
+from slicewise.data.names import listing
 from slicewise.data.survey import MAX_LEVELS, Survey
 from slicewise.data.table import Part, Table
 from slicewise.errors import InputError, LimitError
@@ -28,6 +29,18 @@ class Screened:
     @property
     def identifiers(self) -> tuple[str, ...]:
         return tuple(name for name, why in self.left_out.items() if why in (IDENTIFIER, DATES))
+
+    def why_none(self) -> str:
+        """The message for a table none of whose columns is used."""
+        gappy = [name for name, why in self.left_out.items() if why.endswith(("empty", "missing"))]
+        others = listing(f"{n} ({why})" for n, why in self.left_out.items() if n not in gappy)
+        if not (names := listing(gappy, 4)):
+            return f"No column is left to use{': ' + others if others else ''}."
+        return (
+            f"No column is left to use. Over half of the values are missing in {names}. "
+            "Name the columns to use with --x (slicewise.choose) or, if years run across the "
+            f"table, add --panel (slicewise.to_panel).{f' Also left out: {others}.' * bool(others)}"
+        )
 
 
 def screen(table: Table, candidates: Sequence[str], found: Survey, *, dummies: bool) -> Screened:

@@ -60,6 +60,9 @@ class _Test:
             result = _COMPARISONS[self.relation](column, self._typed(self.values[0], column))
         return result.to_numpy(dtype=bool, na_value=False)
 
+    def has_letters(self) -> bool:
+        return any(value.lower() != value.upper() for value in self.values)
+
     def _typed(self, value: str, column: pd.Series) -> Any:
         is_date = pd.api.types.infer_dtype(column) in ("datetime64", "date")
         if column.dtype.kind not in "fiub" and not is_date:
@@ -88,6 +91,9 @@ class _Logic:
             return ~masks[0]
         return (np.logical_and if self.word == "and" else np.logical_or).reduce(masks)
 
+    def has_letters(self) -> bool:
+        return any(part.has_letters() for part in self.parts)
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -104,7 +110,8 @@ class Condition:
     def note(self, n_rows: int, n_kept: int) -> str:
         """The sentence for the data notes. Keeping no row is an error."""
         if not n_kept:
-            raise InputError(f"No row meets --where {self.text}. Text must match in letter case.")
+            hint = " Text must match in letter case." * self.tree.has_letters()
+            raise InputError(f"No row meets --where {self.text}.{hint}")
         return (
             f"Left out {counted(n_rows - n_kept, 'row')} by keeping only those where {self.text}."
         )

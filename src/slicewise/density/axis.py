@@ -12,7 +12,8 @@ from slicewise.density.rounding import spread_rounded
 from slicewise.errors import InputError
 
 _STRAY_BACKGROUND = 0.02
-_FEW_STEPS = 4.5
+# A rounded column that spans fewer steps than this, margins included, is discrete.
+_FEW_STEPS = 14.5
 
 
 @dataclass(frozen=True)
@@ -128,10 +129,22 @@ class Axis:
         position = (np.arange(points) + 0.5) * len(cells) / points
         return self.values(cells[position.astype(np.intp)], position % 1 - 0.5)
 
+    @property
+    def is_discrete(self) -> bool:
+        """Whether only a few values can occur, as in a column of 0 and 1 or of small counts."""
+        return all(
+            not own.heaped and own.upper - own.lower < _FEW_STEPS * own.step
+            for own, _ in self.segments
+        )
+
+    def is_never_negative(self, counts: Floats) -> bool:
+        """Whether the cells that lie wholly below 0 are all empty."""
+        return not counts[self.cells[:, 1] < 0].any()
+
     def rounded(self, value: float) -> float:
-        """The nearest value that can occur, where only a few can, as with a column of 0 and 1."""
+        """The nearest value that a rounded column can have."""
         for own, _ in self.segments:
-            if own.lower <= value <= own.upper and own.upper - own.lower < _FEW_STEPS * own.step:
+            if own.step and not own.heaped and own.lower <= value <= own.upper:
                 return own.origin + own.step * round((value - own.origin) / own.step)
         return value
 

@@ -15,7 +15,7 @@ from slicewise.data.loop import single_threaded_blas
 from slicewise.data.names import listing
 from slicewise.data.prepare import prepare
 from slicewise.density import estimate
-from slicewise.density.binning import Binned, check_dimensions
+from slicewise.density.binning import Binned, check_dimensions, without_years
 from slicewise.density.describe_density import describe_density
 from slicewise.density.frames import grid_frame, modes_table, point_masses
 from slicewise.density.gridded import GridEstimator
@@ -169,7 +169,7 @@ class BinnedDensity(DensityMixin, GridEstimator):
         self._check_binning()
         if self.min_strength is not None:
             check_not_negative("min_strength", self.min_strength)
-        data = prepare(X, None, weights, dummies=False)
+        data = without_years(prepare(X, None, weights, dummies=False))
         dimensions = check_dimensions(data.feature_names, estimate.MAX_DIMENSIONS, self.bins)
 
         def bins_for(rows: float) -> int:

@@ -20,6 +20,7 @@ from slicewise.summaries.bins import BinCounts, check_cells, count_bins, pilot
 
 PILOT_ROWS = 50_000
 PERIOD = "period"
+_YEARS = ("year", "rok", "jahr")
 _FEWER_CELLS = "Use fewer bins, columns or periods."
 # Rows that arrive later may fall outside the first batch's grid; past this share that is an error.
 _MOST_OFF_GRID = 0.02
@@ -57,6 +58,18 @@ class Binned:
         """The share of the weight that lies in a gap or a tail."""
         counts = self.cells.counts.sum(axis=0)
         return 1 - counts[np.ix_(*(~axis.is_stray for axis in self.axes))].sum() / counts.sum()
+
+
+def without_years(data: Dataset) -> Dataset:
+    """Leave out a column of years, unless the user picked it or there is no other."""
+    encoding = data.layout.encoding
+    terms = tuple(term for term in encoding.terms if term.column.casefold() not in _YEARS)
+    if data.table.choice.columns is not None or len(terms) in (0, len(encoding.terms)):
+        return data
+    years = [term.column for term in encoding.terms if term not in terms]
+    notes = data.notes.leaving_out(dict.fromkeys(years, "years; --by follows a density over them"))
+    layout = replace(data.layout, encoding=replace(encoding, terms=terms))
+    return replace(data, layout=layout, notes=notes)
 
 
 def check_dimensions(names: Sequence[str], most: int, bins: int | None) -> int:

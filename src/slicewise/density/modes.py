@@ -52,7 +52,8 @@ def find_modes(surface: Surface, rows: float, least: float) -> list[Mode]:
                     for j, (axis, run) in enumerate(pairs)
                 ]
             )
-            location = np.array([a.rounded(at) for (a, _), at in zip(pairs, location, strict=True)])
+            for j, axis in enumerate(surface.axes):
+                location[j] = axis.rounded(location[j]) if axis.is_discrete else location[j]
             density = float(np.exp(surface.log_density(location[None])[0]))
             modes.append(Mode(location, density, share, strength))
     return sorted(modes, key=lambda mode: -mode.share)

@@ -1,5 +1,6 @@
 """Phrases that the summaries and charts of densities share."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,11 +10,14 @@ from slicewise.density.axis import Axis
 from slicewise.density.tensors import margin_of
 from slicewise.findings import format_value
 
+# The share of an axis's cells past which a tail below 0 shows in a chart.
+_NOTICEABLE = 0.04
+
 
 def grid_remarks(axes: Sequence[Axis], counts: Floats) -> Iterator[str]:
     """What the grid found in each column."""
     for j, axis in enumerate(axes):
-        segments = [segment for segment, _ in axis.segments]
+        segments, margin = [segment for segment, _ in axis.segments], margin_of(counts, [j])
         if len(segments) > 1:
             spans = listing(f"{format_value(s.lower)} to {format_value(s.upper)}" for s in segments)
             yield f"{axis.name} falls into separate clusters, each with its own bins: {spans}."
@@ -22,7 +26,13 @@ def grid_remarks(axes: Sequence[Axis], counts: Floats) -> Iterator[str]:
         for s in [s for s in segments if s.step > (s.upper - s.lower) / 100 or s.heaped][:1]:
             how = "often rounded" if s.heaped else "rounded"
             yield f"{axis.name} is {how} to {s.step:g}; each such value stands for its interval."
-        if share := margin_of(counts, [j])[axis.is_stray].sum() / counts.sum():
+        below = (axis.cells[:, 1] < -segments[0].step).mean()
+        if below > _NOTICEABLE and axis.is_never_negative(margin):
+            yield (
+                f"{axis.name} is never negative, but its smooth tail reaches below 0. A bound "
+                f"stops it there: --bounds {shlex.quote(f'{axis.name}=0:')}."
+            )
+        if share := margin[axis.is_stray].sum() / counts.sum():
             yield (
                 f"{100 * share:.2g}% of {axis.name} lies far from the rest. It keeps its "
                 "probability, and does not shape the estimate."
@@ -35,8 +45,9 @@ def percent(share: float) -> str:
 
 def rough(value: Any) -> str:
     """A figure for a sentence: three digits, where a table has four."""
-    is_short = isinstance(value, float) and 1 <= abs(value) < 999
-    return f"{value:.3g}" if is_short else format_value(value)
+    if not isinstance(value, float) or not 1 <= abs(value) < 9_999:
+        return format_value(value)
+    return f"{value:.3g}" if abs(value) < 999 else f"{value:.0f}"  # A year takes no comma.
 
 
 def smoother_name(smoother: str) -> str:

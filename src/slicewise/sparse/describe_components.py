@@ -9,7 +9,7 @@ from slicewise.data.names import counted, listing
 from slicewise.findings import Exhibit, Findings
 from slicewise.sparse.ascent import ranking
 
-_MANY_DROPPED, _MANY_COLUMNS = 0.1, 25
+_MANY_DROPPED, _FEW_COLUMNS, _MANY_COLUMNS = 0.1, 9, 25
 _RULES = {
     "distance": "They lie far from the bulk of the rows; distances are judged",
     "size": "Their non-zero cells are unusually large; sizes are judged",
@@ -24,10 +24,12 @@ def component_findings(model: Any) -> Findings:
             "max_iter."
         )
     widest = np.count_nonzero(model.components_, axis=1).max()
-    if widest > _MANY_COLUMNS and isinstance(model.bound, str):
+    if widest > np.clip(len(model.mean_) // 2, _FEW_COLUMNS, _MANY_COLUMNS) and isinstance(
+        model.bound, str
+    ):
         details.append(
             f"The data support broad components, of up to {widest:,} columns. For shorter lists "
-            "give a bound: 3 allows about 9 to 15 columns."
+            "give a bound: 2 allows about 4 to 7 columns, and 3 about 9 to 15."
         )
     tables = [_components(model), _loadings(model)]
     if model.rule_:

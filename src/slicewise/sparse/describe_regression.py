@@ -101,10 +101,10 @@ def _path(model: Any) -> Exhibit:
         "columns": path.n_selected[steps],
     }
     if found:
-        table["held-out error"] = found.errors[steps]
-        table["standard error"] = found.standard_errors[steps]
+        table["error"] = found.errors[steps]
+        table["±"] = found.standard_errors[steps]
     if model.l1_ratio:
         names = np.array(model.feature_names_, dtype=object)[path.columns]
-        table["entering"] = [listing(names[entries == step], most=3) for step in steps]
-    note = "The held-out error is a mean of squares." if found else ""
+        table["entering"] = [listing(names[entries == step], most=2) for step in steps]
+    note = "Error: the held-out mean squared error, ± one standard error." if found else ""
     return Exhibit("Path", pd.DataFrame(table), note, rows=10)

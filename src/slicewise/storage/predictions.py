@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Floats
-from slicewise.data.names import counted, find_column, find_columns
+from slicewise.data.apply import needed_column
+from slicewise.data.encoding import Term
+from slicewise.data.inputs import as_column
+from slicewise.data.names import counted, find_columns, listing
 from slicewise.data.scoring import r_squared
 from slicewise.data.table import Part, Table, kind_of, with_labels
 from slicewise.errors import InputError
@@ -36,6 +39,7 @@ class Predictions(Displayed):
     n_rows: int
     labels: pd.DataFrame
     notes: tuple[str, ...]
+    logged: bool = False
     scores: Floats | None = None
     prediction: Floats | None = None
     level: float | None = None
@@ -48,7 +52,9 @@ class Predictions(Displayed):
         if self.scores is not None:
             return pd.DataFrame(self.scores).rename(columns=lambda j: f"score_{j + 1}")
         columns = {name: getattr(self, name) for name in ("prediction", "lower", "upper")}
-        return pd.DataFrame({name: each for name, each in columns.items() if each is not None})
+        frame = pd.DataFrame({name: each for name, each in columns.items() if each is not None})
+        # A pipe carries no summary, so the heading itself must show the scale.
+        return frame.add_prefix("log_") if self.logged else frame
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each of the table's, in its order: the labels, then the values."""
@@ -83,13 +89,17 @@ def predict_rows(
     """Apply `model` to each row, with intervals of coverage `level`, and copy the `labels`."""
     names = find_columns(labels, table.kinds) if labels else _label_columns(model, table)
     table.check_gathering(len(names) + 4)
+    known, unseen = _without_new_categories(model, table)
     values = (
-        _predictions(model, table, level) if hasattr(model, "predict") else _scores(model, table)
+        _predictions(model, known, level) if hasattr(model, "predict") else _scores(model, known)
     )
     first = values["prediction"] if "prediction" in values else values["scores"][:, 0]
     notes, empty = list(table.notes), int(np.isnan(first).sum())
+    if unseen and empty == table.n_rows:
+        raise InputError(f"The model fits no row of this table. {' '.join(unseen)}")
     if empty:
-        notes.append(f"Left {counted(empty, 'row')} empty, for want of a predictor's value.")
+        why = "a predictor's value" + " or a known category" * bool(unseen)
+        notes += [f"Left {counted(empty, 'row')} empty, for want of {why}.", *unseen]
     notes.append(f"The model was fitted to {counted(model.n_rows_, 'row')}.")
     return Predictions(
         kind=model.kind,
@@ -97,10 +107,33 @@ def predict_rows(
         n_rows=table.n_rows - empty,
         labels=pd.concat(table.each(partial(_labels, names)), ignore_index=True),
         notes=tuple(notes),
+        logged="prediction" in values and model.response_term_.log,
         level=level,
         accuracy=_accuracy(**values) if "observed" in values else None,
         **values,
     )
+
+
+def _without_new_categories(model: SavedModel, table: Table) -> tuple[Table, list[str]]:
+    """The table with a missing value for each category that the fit never saw, and notes."""
+    if not (model.encoding_.named and table.named):
+        return table, []
+    blanked, notes = {}, []
+    for term in model.encoding_.terms:
+        if term.levels is None:
+            continue
+        name = needed_column(term.column, table)
+        if table.summarise(partial(_count_unknown, term, name)):
+            column = table.to_frame([name])[name]
+            unknown = term.is_unknown(as_column(column))
+            blanked[name] = as_column(column.mask(unknown))
+            new = listing(map(repr, column[unknown].unique().tolist()))
+            notes.append(f"In {counted(unknown.sum(), 'row')}, {name} is new to the model: {new}.")
+    return table.widened(blanked) if blanked else table, notes
+
+
+def _count_unknown(term: Term, name: str, part: Part) -> int:
+    return int(term.is_unknown(part.read([name])[name]).sum())
 
 
 def _scores(model: SavedModel, table: Table) -> dict[str, Floats]:
@@ -160,7 +193,7 @@ def _label_columns(model: SavedModel, table: Table) -> list[str]:
     """Fixed effects and, of the columns that are not predictors, text, dates and the first."""
     if not model.encoding_.named:
         return []
-    absorbed = {find_column(term.column, table.kinds): term.coded for term in model.encoding_.terms}
+    absorbed = {needed_column(term.column, table): term.coded for term in model.encoding_.terms}
     return [
         name
         for position, (name, kind) in enumerate(table.kinds.items())
