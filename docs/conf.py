@@ -24,6 +24,8 @@ autodoc_member_order = "groupwise"
 numpydoc_show_class_members = False
 
 html_theme = "furo"
+html_static_path = ["static"]
+html_css_files = ["tables.css"]
 html_title = f"slicewise {release}"
 html_show_copyright = False
 html_show_sourcelink = False
