@@ -1,7 +1,6 @@
 """IndexRegressor: its accuracy, and the coverage of its intervals."""
 
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,11 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_score
 
-from benchmarks import designs
+from benchmarks import SHARED, designs
 from benchmarks.calibration import LAWS, Study, draw
 from benchmarks.designs import MODELS, covered, subspace_error
 from slicewise import SIR, IndexRegressor
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
 N_ROWS, WIDTH = 400, 10
 BAND, PREDICTION_BAND = (0.92, 0.98), (0.88, 0.92)
 
@@ -36,6 +34,11 @@ def accuracy(name, law, rng):
         )
         figures["R² on new rows"] = model.score(*_sample(name, law, rng, 2000))
     return figures
+
+
+def short_noise(n, d, rng):
+    model = IndexRegressor(inference=False).fit(*_sample("null", "gaussian", rng, n, d))
+    return {"right count": float(model.n_components_ == 0)}
 
 
 def wide(link, n, rng):
@@ -169,6 +172,10 @@ def studies():
                 50,
                 {"right count": (0.9, 1)},
             )
+    for n, d in ((15, 3), (40, 5), (100, 5)):
+        yield Study(
+            f"accuracy, null, {n} × {d}", partial(short_noise, n, d), 200, {"right count": (0.9, 1)}
+        )
     for link, n in (("monotone", 200), ("symmetric", 400)):
         yield Study(
             f"accuracy, {link}, {n} × 1,000", partial(wide, link, n), 20, {"error": (0, 0.1)}
@@ -180,6 +187,7 @@ def studies():
         yield Study(f"intervals, {name}", partial(intervals, name, "gaussian", 600), 60, bands)
     for law in LAWS:
         yield Study(f"intervals, bend, {law}", partial(intervals, "bend", law, 600), 60, bands)
+    yield Study("intervals, ratio", partial(intervals, "ratio", "gaussian", 600), 60, bands)
     yield Study("intervals, bend, clusters", partial(clustered_intervals, "bend"), 60, bands)
     yield Study("intervals, bend, sampling weights", partial(weighted_intervals, "bend"), 60, bands)
     yield Study("intervals, fixed effects", fixed_effects, 60, bands)

@@ -63,9 +63,10 @@ def test_scores_keep_every_row_with_its_label(run, data, file, tmp_path):
 
 
 def test_a_target_of_categories_gets_directions_without_a_link(run_json, data, file):
-    data.assign(wage=np.where(data["wage"] > 1, "high", "low")).to_csv(file, index=False)
+    data.assign(wage=pd.qcut(data["wage"], 3, ["low", "middle", "high"])).to_csv(file, index=False)
     found = run_json("reduce", file, "--target", "wage")
-    assert (found["n_slices"], found["n_components"]) == (2, 1)
+    assert_allclose(found["eigenvalues"], SIR().fit(file, "wage").eigenvalues_)
+    assert (found["n_slices"], "effects" in found) == (3, False)
 
 
 def test_predictors_are_tested_alone_and_together(run_json, file):

@@ -40,6 +40,13 @@ def test_noise_gets_no_direction_and_predicts_the_mean(rng):
     assert model.transform(x).shape == (500, 0)
     assert_allclose(model.predict(x), y.mean())
     assert "No direction" in model.summary().headline
+    assert [table.title for table in model.summary().tables] == ["Least squares"]
+
+
+@pytest.mark.parametrize(("n", "d"), [(15, 3), (25, 3), (40, 5)])
+def test_a_small_table_of_noise_seldom_gets_a_direction(rng, n, d):
+    fits = (IndexRegressor(inference=False).fit(*sample(rng, "null", n, d)) for _ in range(30))
+    assert sum(fit.n_components_ > 0 for fit in fits) <= 5
 
 
 def test_skewed_predictors_add_no_direction(rng):
@@ -163,6 +170,47 @@ def test_prediction_intervals_cover_and_follow_the_spread(rng):
     assert model.held_out_r2_ == pytest.approx(model.score(x, y), abs=0.03)
 
 
+def test_intervals_widen_beyond_the_data_and_stop_at_a_natural_limit(rng):
+    x, y = sample(rng, "lin")
+    model = IndexRegressor().fit(x, y)
+    near, far = np.diff(model.predict_interval(np.eye(1, 6) * [[0], [30]]))
+    assert far > 3 * near
+    ends = IndexRegressor().fit(x, y > 0).predict_interval(x)
+    assert (ends.min(), ends.max()) == (0, 1)
+
+
+def test_two_classes_are_read_as_zero_and_one(rng):
+    x, y = sample(rng, "lin")
+    model = IndexRegressor().fit(x, pd.Series(np.where(y > 0, "yes", "no"), name="works"))
+    assert model.response_name_ == "works=yes"
+    assert_allclose(model.predict(x), IndexRegressor().fit(x, y > 0).predict(x))
+
+
+@pytest.mark.parametrize("rare", ["a", "z"], ids=["base", "other"])
+@pytest.mark.parametrize("make", [SIR, IndexRegressor])
+def test_a_rare_level_gets_no_interval(rng, make, rare):
+    x, y = sample(rng, "normal", 200, 2)
+    data = pd.DataFrame(x, columns=["u", "v"]).assign(kind=[rare] * 2 + ["m", "n"] * 99)
+    blank = np.isnan(make().fit(data, y).component_se_[0]).tolist()
+    assert blank == [False, False, rare == "a", True]
+
+
+def test_a_repeated_code_is_a_cluster_and_its_name_no_predictor(rng):
+    x, y = sample(rng, "normal", 300, 2)
+    units = np.arange(60).repeat(5)
+    data = pd.DataFrame(x, columns=["u", "v"]).assign(y=y)
+    panel = data.assign(code=[f"{u:03}" for u in units], name=[f"town {u}" for u in units])
+    model = SIR().fit(panel, "y")
+    assert model.data_notes_.left_out == {"code": "identifier", "name": "names the clusters"}
+    assert_allclose(model.component_se_, SIR().fit(data, "y", groups=units).component_se_)
+
+
+def test_fractions_are_sampling_weights(rng):
+    (x, y), weights = sample(rng, "normal"), rng.uniform(100, 200, 500)
+    expected = SIR(weight_kind="sampling").fit(x, y, weights)
+    assert_allclose(SIR().fit(x, y, weights).component_se_, expected.component_se_)
+
+
 def test_frequencies_equal_repeated_rows(rng):
     x, y = sample(rng, "bend", 200, 3)
     counts = rng.integers(0, 4, 200)
@@ -234,6 +282,6 @@ def test_a_bad_option_is_named(rng, options, words):
 def test_categories_and_missing_intervals_are_explained(rng):
     x, y = sample(rng, "lin")
     with pytest.raises(InputError, match="holds categories"):
-        IndexRegressor().fit(x, np.where(y > 0, "high", "low"))
+        IndexRegressor().fit(x, np.array(["low", "middle", "high"])[np.digitize(y, [-1, 1])])
     with pytest.raises(InputError, match="inference=True"):
         IndexRegressor(inference=False).fit(x, y).predict_interval(x)

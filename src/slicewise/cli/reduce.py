@@ -52,6 +52,8 @@ class Method:
             name = "sparse" if is_wide(problem) else "sir"
         if name == "auto":
             self._refuse_unknown(name, ())
+            if self._count() not in ("auto", 1, 2, 3):
+                raise InputError("--components must be 1, 2 or 3, unless --method names a method.")
             return IndexRegressor(n_components=self._count(), **self._link_options())
         reducer = self._configured(reducer_named(name), name)
         return IndexRegressor(reducer, **self._link_options()) if numeric else reducer
@@ -126,6 +128,7 @@ def reduce(
     roles = label_roles(cluster, find_columns(absorb or (), table.kinds)) | {WITHIN: within}
     check = None if method.name in ("auto", "sparse") else check_dense_width
     data = prepare(table, target, weighting.weights, labels=roles, check_width=check)
+    data = data if within or testing else data.with_indicator()
     problem = pose(data, weight_kind=weighting.weight_kind, normal_scores=method.normal_scores)
     if testing:
         hypotheses = None if test_each else test

@@ -148,11 +148,26 @@ class Dataset:
     @property
     def classes(self) -> tuple[Any, ...] | None:
         """The levels of a categorical response."""
-        return self.layout.response.levels if self.layout.response else None
+        response = self.layout.response
+        return response.levels if response and not response.coded else None
 
     @property
     def response_name(self) -> str:
-        return self.layout.response.name if self.layout.response else ""
+        if (response := self.layout.response) is None:
+            return ""
+        return (
+            f"{response.name}={response.levels[-1]}"
+            if response.coded and response.levels
+            else response.name
+        )
+
+    def with_indicator(self) -> "Dataset":
+        """This data set, with a response of two classes read as 0 and 1."""
+        if self.layout.response is None or len(self.classes or ()) != 2:
+            return self
+        return replace(
+            self, layout=replace(self.layout, response=replace(self.layout.response, coded=True))
+        )
 
     def levels(self, role: str) -> tuple[Any, ...]:
         """The values behind the codes in ``block.labels[role]``."""
@@ -178,6 +193,9 @@ class Dataset:
         """All rows at once."""
         self.table.check_gathering(2 + (len(self.feature_names) if predictors else 0))
         return Block.join(self.summarise(lambda block: [block], predictors=predictors))
+
+    def remarking(self, *sentences: str) -> "Dataset":
+        return replace(self, notes=self.notes.remarking(*sentences))
 
     def mapped(self, step: Callable[[Block], Block]) -> "Dataset":
         """This data set with `step` applied to each block as it is read; `notes` are kept."""

@@ -8,6 +8,7 @@ import pandas as pd
 from slicewise.arrays import Floats
 from slicewise.data.names import counted, listing
 from slicewise.findings import Exhibit, Findings
+from slicewise.reduce.whitening import FEWEST_IN_LEVEL
 
 _COEFFICIENT_ROWS = 12
 
@@ -20,8 +21,15 @@ def reducer_findings(model: Any) -> Findings:
         reducer_headline(model),
         cautions(model, model.n_leading_),
         tuple(tables),
-        model.data_notes_.sentences(),
+        data_sentences(model),
     )
+
+
+def data_sentences(model: Any) -> tuple[str, ...]:
+    """The data notes, and the level with which each text column's dummies compare."""
+    used = (term for term in model.encoding_.terms if term.column in model.data_notes_.columns)
+    bases = listing(f"{t.column}={t.levels[0]}" for t in used if t.levels and not t.coded)
+    return (*model.data_notes_.sentences(), *([f"Base levels: {bases}."] if bases else []))
 
 
 def reducer_headline(model: Any) -> str:
@@ -32,7 +40,9 @@ def reducer_headline(model: Any) -> str:
     verb = "carries" if leading == 1 else "carry"
     sentences = [
         f"{counted(leading, 'direction')} {verb} {share:.0%} of what the columns say about "
-        f"{response}.",
+        f"{response}."
+        if np.count_nonzero(model.eigenvalues_) > 1
+        else f"1 direction, the most that these data allow, bears on {response}.",
         main_columns(model),
     ]
     if tested > leading and model.n_components == "auto":
@@ -57,10 +67,17 @@ def cautions(model: Any, shown: int) -> tuple[str, ...]:
     """What a reader must know before reading single coefficients."""
     sentences = []
     if shown and model.collinear_groups_:
-        groups = "; ".join(map(listing, model.collinear_groups_))
+        groups = "; ".join(listing(group, 5) for group in model.collinear_groups_[:3])
+        if more := model.collinear_groups_[3:]:
+            groups += f"; and {counted(len(more), 'more group')}"
         sentences.append(
             f"Nearly collinear: {groups}. Their coefficients can be large and offset one another; "
             "read them together, or by their correlations."
+        )
+    if shown and hasattr(model, "component_interval") and model.rare_columns_:
+        sentences.append(
+            f"No intervals for {listing(model.rare_columns_)}: a level, or its base, has fewer "
+            f"than {FEWEST_IN_LEVEL} rows."
         )
     errors = getattr(model, "eigenvalue_se_", None)
     if errors is not None and not model.split:

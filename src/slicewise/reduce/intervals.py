@@ -22,10 +22,6 @@ class Estimates:
     errors: Floats
     degrees_of_freedom: Floats | float = np.inf
 
-    @classmethod
-    def without_errors(cls, centres: Floats) -> "Estimates":
-        return cls(centres, np.full(centres.shape, np.nan))
-
     def interval(self, level: float) -> Floats:
         """Lower and upper ends, along a new last axis."""
         check_share("level", level)

@@ -67,7 +67,7 @@ def _level_sums(
     levels = np.array(
         [block.labels[role] + start for role, start in zip(roles, starts, strict=False)]
     )
-    weights = np.ones(len(block)) if block.weights is None else block.weights
+    weights = block.row_weights
     pairs = (levels[:, None] * starts[-1] + levels).ravel()
     centred = np.column_stack([block.x, block.y]) - mean
     sums = [KeyedSums.of(codes, centred, weights).pieces[0] for codes in levels]

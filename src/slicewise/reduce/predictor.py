@@ -9,6 +9,9 @@ from slicewise.errors import InputError, check_share
 from slicewise.reduce.link import Link
 from slicewise.reduce.normal_scores import ScoreCurve, scored
 
+# Beyond this many standard deviations too few rows show how the spread goes on.
+_FAR = 4.0
+
 
 @dataclass(frozen=True)
 class Response:
@@ -32,10 +35,10 @@ class Response:
         """The typical size of each row's error."""
         assert self.spread is not None
         assert self.spread_bounds is not None
-        return np.clip(self.spread(indices), *self.spread_bounds)
+        return np.clip(self.spread(np.clip(indices, -_FAR, _FAR)), *self.spread_bounds)
 
-    def reach(self, indices: Floats, level: float) -> Floats:
-        """Half the width of each row's prediction interval."""
+    def interval(self, indices: Floats, level: float) -> Floats:
+        """Lower and upper ends (n × 2), which hold the mean both clipped and unclipped."""
         check_share("level", level)
         if self.errors is None:
             raise InputError(
@@ -43,7 +46,12 @@ class Response:
             )
         rank = int(np.ceil((len(self.errors) + 1) * level - 1e-9))
         multiple = self.errors[rank - 1] if rank <= len(self.errors) else np.inf
-        return multiple * self.scale(indices)
+        means = [self.mean(indices), self.link(indices[:, : len(self.link.slopes)])]
+        ends = np.sort(means, axis=0).T + np.outer(multiple * self.scale(indices), [-1, 1])
+        # A response that stops at exactly 0, as counts and shares do, cannot go beyond it.
+        if self.bounds is not None and self.bounds[0] == 0:
+            return np.clip(ends, 0, 1 if self.bounds[1] == 1 else np.inf)
+        return ends
 
 
 @dataclass(frozen=True)
@@ -73,8 +81,7 @@ class Predictor:
     def predict_interval(self, x: Floats, level: float = 0.9) -> Floats:
         """Lower and upper ends (n × 2)."""
         assert self.response is not None
-        reach = self.response.reach(self.transform(x), level)
-        return self.predict(x)[:, None] + reach[:, None] * [-1, 1]
+        return self.response.interval(self.transform(x), level) + self._effects(x)[:, -1:]
 
     def _effects(self, x: Floats) -> Floats:
         total = np.zeros((1, len(self.components) + 1))

@@ -1,6 +1,5 @@
 """A data set made ready for reduction: weights scaled, columns transformed, effects removed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,16 +11,15 @@ from slicewise.data.dataset import Block, Dataset
 from slicewise.data.encoding import Encoding
 from slicewise.data.names import counted, listing
 from slicewise.errors import InputError, check_choice
+from slicewise.reduce.clusters import clustered
 from slicewise.reduce.design import CLUSTER, INDEPENDENT, Design
 from slicewise.reduce.normal_scores import ScoreCurve, score_curves, scored_block
 from slicewise.reduce.panel import FixedEffects, fit_fixed_effects
 from slicewise.reduce.predictor import Predictor
 from slicewise.summaries.sampling import sample, sampled
+from slicewise.summaries.weights import WEIGHT_KINDS, Weights
 
-FEWEST_CLUSTERS = 10
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 20_000_000
-# Removing the means of smaller groups than this makes their rows noticeably dependent.
-_SMALL_GROUP = 30
 _ABSORB = "absorb"
 
 
@@ -101,60 +99,33 @@ def label_roles(groups: Any, absorb: Any) -> dict[str, Any]:
 
 def pose(data: Dataset, *, weight_kind: str = "frequency", normal_scores: bool = False) -> Problem:
     """Apply the options that all reductions share to a prepared data set."""
-    check_choice("weight_kind", weight_kind, ("frequency", "sampling"))
-    weighted = data.layout.weights is not None
-    sampling = weighted and weight_kind == "sampling"
-    problem = _weighted(data, sampling) if weighted else Problem(data)
-    data = problem.data
+    check_choice("weight_kind", weight_kind, WEIGHT_KINDS)
+    roles = [role for role in data.layout.labels if role.startswith(_ABSORB)]
+    data = clustered(data, roles)
+    design = Design(n_clusters=len(data.levels(CLUSTER)) if CLUSTER in data.layout.labels else 0)
+    problem = Problem(data, design)
+    if data.layout.weights is not None:
+        problem = _weighted(problem, weight_kind)
     if normal_scores:
-        curves = score_curves(sample(data, problem.sample_size, 0))
-        names = listing(data.feature_names[curve.column] for curve in curves)
-        remark = f"Replaced by normal scores: {names}." if curves else "No column is skewed."
-        data = _remarking(data.mapped(partial(scored_block, curves)), remark)
-        problem = replace(problem, curves=curves)
-    if roles := [role for role in data.layout.labels if role.startswith(_ABSORB)]:
-        effects = fit_fixed_effects(data, roles)
-        data = _absorbing(data, effects)
-        problem = replace(problem, effects=effects)
-    n_clusters = len(data.levels(CLUSTER)) if CLUSTER in data.layout.labels else 0
-    if n_clusters:
-        name = data.layout.labels[CLUSTER].column
-        if n_clusters < FEWEST_CLUSTERS:
-            raise InputError(
-                f"{name!r} has {counted(n_clusters, 'cluster')}; valid tests need at least "
-                f"{FEWEST_CLUSTERS}. Cluster by a finer column, or absorb this one."
-            )
-        data = _remarking(data, f"Inference allows for {n_clusters:,} clusters of rows ({name}).")
-    return replace(problem, data=data, design=Design(sampling, n_clusters))
+        problem = _scored(problem)
+    return _absorbing(problem, roles) if roles else problem
 
 
-def _remarking(data: Dataset, *remarks: str) -> Dataset:
-    return replace(data, notes=data.notes.remarking(*remarks))
-
-
-def _weighted(data: Dataset, sampling: bool) -> Problem:
-    total, positive = data.summarise(_weight_totals, predictors=False)
-    if not positive:
+def _weighted(problem: Problem, kind: str) -> Problem:
+    data = problem.data
+    weights = data.summarise(Weights.of, predictors=False)
+    if not weights.rows:
         raise InputError("Every weight is zero; at least one must be above zero.")
-    if not sampling and total < min(positive, len(data.feature_names) + 3):
-        raise InputError(
-            f"The weights add up to {total:.3g}, and are read as numbers of rows. "
-            "For sampling weights pass weight_kind='sampling'."
-        )
-    kind = "sampling weights" if sampling else "frequencies"
-    remarks = [f"Rows are weighted by {data.layout.weights}, as {kind}."]
-    if positive < data.n_rows:
-        remarks.append(f"{counted(data.n_rows - positive, 'row')} of weight 0 had no effect.")
-    if sampling or positive < data.n_rows:
-        data = data.mapped(
-            partial(_rescaled, leading_bits(positive / total, 42) if sampling else 1.0)
-        )
-    return Problem(_remarking(data, *remarks), frequency_total=None if sampling else total)
-
-
-def _weight_totals(block: Block) -> tuple[float, int]:
-    assert block.weights is not None
-    return float(block.weights.sum()), int(np.count_nonzero(block.weights))
+    repeats, remarks = weights.are_repeats(kind), [weights.remark(str(data.layout.weights), kind)]
+    if weights.rows < data.n_rows:
+        remarks.append(f"{counted(data.n_rows - weights.rows, 'row')} of weight 0 had no effect.")
+    if not repeats or weights.rows < data.n_rows:
+        factor = 1.0 if repeats else leading_bits(weights.rows / weights.total, 42)
+        data = data.mapped(partial(_rescaled, factor))
+    design = replace(problem.design, sampling=not repeats)
+    return Problem(
+        data.remarking(*remarks), design, frequency_total=weights.total if repeats else None
+    )
 
 
 def _rescaled(factor: float, block: Block) -> Block:
@@ -163,18 +134,21 @@ def _rescaled(factor: float, block: Block) -> Block:
     return block if np.all(block.weights) else block.take(np.flatnonzero(block.weights))
 
 
-def _absorbing(data: Dataset, effects: FixedEffects) -> Dataset:
-    labels = dict(data.layout.labels)
-    names: Iterable[str] = (labels[role].column for role in effects.roles)
-    remark = f"Removed the fixed effects of {listing(names)}: figures describe what varies within."
-    finest = max(effects.roles, key=lambda role: len(data.levels(role)))
-    n_levels = len(data.levels(finest))
-    if n_levels >= FEWEST_CLUSTERS and data.n_rows < _SMALL_GROUP * n_levels:
-        labels.setdefault(CLUSTER, labels[finest])
+def _scored(problem: Problem) -> Problem:
+    data, curves = problem.data, score_curves(problem.drawn)
+    names = listing(data.feature_names[curve.column] for curve in curves)
+    remark = f"Replaced by normal scores: {names}." if curves else "No column is skewed."
+    data = data.mapped(partial(scored_block, curves)).remarking(remark)
+    return replace(problem, data=data, curves=curves)
+
+
+def _absorbing(problem: Problem, roles: list[str]) -> Problem:
+    data, effects = problem.data, fit_fixed_effects(problem.data, roles)
+    names = listing(data.layout.labels[role].column for role in roles)
+    remark = f"Removed the fixed effects of {names}: figures describe what varies within."
     sources, varies = np.array(data.layout.encoding.feature_columns), effects.varies[:-1]
     # A text column goes by its own name if none of its dummies is left.
     shown = np.where(np.isin(sources, sources[varies]), data.feature_names, sources)
-    gone = shown[~varies].tolist()
-    notes = data.notes.leaving_out(dict.fromkeys(gone, "absorbed by the fixed effects"))
-    data = replace(data, layout=replace(data.layout, labels=labels), notes=notes.remarking(remark))
-    return data.mapped(effects.removed)
+    gone = dict.fromkeys(shown[~varies].tolist(), "absorbed by the fixed effects")
+    data = replace(data, notes=data.notes.leaving_out(gone)).remarking(remark)
+    return replace(problem, data=data.mapped(effects.removed), effects=effects)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
@@ -54,13 +54,15 @@ class IndexModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimat
         y : vector or str
             The response, or its column's name.
         sample_weight : vector or str, optional
-            Frequencies, or sampling weights if ``weight_kind="sampling"``.
+            Frequencies; sampling weights if any is a fraction, or if ``weight_kind="sampling"``.
         groups : vector or str, optional
-            Clusters of dependent rows, such as a district seen in several years.
+            Clusters of dependent rows, such as a district seen in several years. By default
+            a code or name that repeats as a panel's does is used.
         absorb : str or list of str, optional
             Columns whose fixed effects are removed first.
         """
         data = self._prepare(X, y, sample_weight, labels=label_roles(groups, absorb))
+        data = data.with_indicator() if is_regressor(self) else data
         problem = pose(data, weight_kind=self.weight_kind, normal_scores=self.normal_scores)
         return self.fit_problem(problem)
 
@@ -88,6 +90,8 @@ class IndexModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimat
         self.correlations_ = whitening.correlations(components)
         self.collinear_groups_ = [[names[j] for j in g] for g in whitening.collinear_groups()]
         sources = dict(zip(names, problem.data.layout.encoding.feature_columns, strict=True))
+        rare = whitening.rare_dummies(list(sources.values()), problem.n_observations)
+        self.rare_columns_ = [names[j] for j in np.flatnonzero(rare)]
         known, reasons = notes.left_out.keys(), whitening.left_out(names).items()
         self.data_notes_ = notes.leaving_out(
             {name: why for name, why in reasons if known.isdisjoint({name, sources[name]})}

@@ -76,7 +76,7 @@ class Rows:
 
     @cached_property
     def weights(self) -> Floats:
-        return np.ones(len(self.z)) if self.block.weights is None else self.block.weights
+        return self.block.row_weights
 
     @cached_property
     def total(self) -> float:

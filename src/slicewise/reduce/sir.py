@@ -193,6 +193,8 @@ class SIR(Incremental):
         return spectrum
 
     def _keep_uncertainty(self, uncertainty: Uncertainty) -> None:
+        for name in self.rare_columns_:
+            uncertainty.coefficients.errors[:, self.feature_names_.index(name)] = np.nan
         self._uncertainty = uncertainty
         self.corrected_eigenvalues_ = uncertainty.eigenvalues.centres
         self.eigenvalue_se_ = uncertainty.eigenvalues.errors

@@ -15,6 +15,7 @@ from slicewise.summaries.moments import check_squares, varies
 _COLLINEAR = 1e-10
 # A usual mark of near collinearity: the other columns explain 80% of a column.
 _HIGH_INFLATION = 5.0
+FEWEST_IN_LEVEL = 8
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,16 @@ class Whitening:
         result = np.full(directions.shape, np.nan)
         result[:, self.kept] = directions @ self.covariance[:, self.kept] / self.scale[self.kept]
         return result
+
+    def rare_dummies(self, sources: Sequence[str], n_rows: float) -> np.ndarray:
+        """Whether each column is a 0/1 one that compares too few rows for a valid interval.
+
+        `sources` names each one's table column, whose dummies share a base level.
+        """
+        binary = (self.mean > 0) & (np.abs(self.scale**2 - self.mean * (1 - self.mean)) < 1e-9)
+        source = np.unique(sources, return_inverse=True)[1]
+        base = 1 - np.bincount(source, self.mean)[source]
+        return binary & (n_rows * np.minimum(self.mean, base) < FEWEST_IN_LEVEL - 1e-6)
 
     def collinear_groups(self) -> list[Ints]:
         """Groups of columns that nearly determine one another."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Bools, Floats
 from slicewise.reduce.intervals import Estimates
 from slicewise.reduce.regression import sandwich
 from slicewise.reduce.regression.effects import (
@@ -32,7 +32,7 @@ class Assessment:
     kinds: list[str]
 
 
-def assess(fitted: Fitted, sources: Sequence[str], with_errors: bool) -> Assessment:
+def assess(fitted: Fitted, sources: Sequence[str], rare: Bools, with_errors: bool) -> Assessment:
     """Unrefined directions get no errors here: theirs are the reducer's."""
     rows, found = fitted.rows.plain, fitted.found
     contrasts = find_contrasts(rows, sources)
@@ -46,8 +46,14 @@ def assess(fitted: Fitted, sources: Sequence[str], with_errors: bool) -> Assessm
             found.mean, found.guide, contrasts
         )
         of_effects = of_link + of_averaging
+        if found.mean.count > 1 and not found.mean.n_tilts:
+            of_coefficients[:] = np.nan  # Any axes span all the columns.
     if with_errors and found and found.spread:
         of_coefficients[-1:] = _variances(found.spread, found.spread, ())[0]
+    if not len(fitted.link.slopes):
+        effects[:] = np.nan
+    for variances in (of_coefficients, of_effects, of_linear):
+        variances[..., rare] = np.nan
     kinds = {contrast.column: contrast.kind for contrast in contrasts}
     of_coefficients[_is_discrete(fitted, [j for j in kinds if kinds[j] == SWITCH])] = np.nan
 

@@ -8,14 +8,20 @@ import pandas as pd
 
 from slicewise.data.names import counted, listing
 from slicewise.findings import Exhibit, Findings
-from slicewise.reduce.describe import cautions, coefficient_tables, interval_columns, main_columns
+from slicewise.reduce.describe import (
+    cautions,
+    coefficient_tables,
+    data_sentences,
+    interval_columns,
+    main_columns,
+)
 from slicewise.reduce.regression.effects import NONZERO_SLOPE, SWITCH
 from slicewise.reduce.regression.search import MOST_DIRECTIONS
 
 if TYPE_CHECKING:
     from slicewise.reduce.regression.regressor import IndexRegressor
 
-_EFFECT_ROWS = 12
+_EFFECT_ROWS = 15
 _KINDS = {
     SWITCH: "; for a 0/1 column, from its base level",
     NONZERO_SLOPE: "; for a column that is mostly zero, in the rows where it is not",
@@ -23,10 +29,10 @@ _KINDS = {
 
 
 def regressor_findings(model: "IndexRegressor") -> Findings:
-    notes = model.data_notes_.sentences()
+    notes = data_sentences(model)
     if model.n_link_rows_ < model.n_rows_:
         notes += (f"The link was fitted to a seeded sample of {model.n_link_rows_:,} rows.",)
-    effects = [_effects(model)] if "mean" in model.roles_ else []
+    effects = [_effects(model)] if len(model.effects_) else []
     if model.reducer_ is not None and not model.refined_:
         own = model.reducer_.summary()
         details = (*_link_sentence(model), *own.details)
@@ -52,12 +58,20 @@ def _headline(model: "IndexRegressor") -> str:
 
 
 def _link_sentence(model: "IndexRegressor") -> Iterator[str]:
-    if model.n_held_out_ and model.n_components_:
-        over = "" if model.refined_ else f" over {counted(model.n_components_, 'direction')}"
-        yield (
-            f"On {model.n_held_out_:,} held-out rows the link{over} has an R² of "
-            f"{model.held_out_r2_:.2f}, against {model.linear_r2_:.2f} for a linear fit."
-        )
+    if not model.n_held_out_ or not model.n_components_:
+        return
+    ours, linear = model.held_out_r2_, model.linear_r2_
+    where = f"On {model.n_held_out_:,} held-out rows"
+    over = "" if model.refined_ else f" over {counted(model.n_components_, 'direction')}"
+    worse = ", which predicts better" if linear > max(ours, 0) + 0.02 else ""
+    yield (
+        f"{where if model.n_held_out_ < model.n_rows_ else 'In cross-validation'} the link{over} "
+        f"has an R² of {_r2(ours)}, against {_r2(linear)} for a linear fit{worse}."
+    )
+
+
+def _r2(value: float) -> str:
+    return "under 0" if value < 0 else f"{value:.2f}"
 
 
 def _choice(model: "IndexRegressor") -> Iterator[str]:
@@ -83,7 +97,7 @@ def _choice(model: "IndexRegressor") -> Iterator[str]:
         yield "It looks for three at most."
     if model.reducer_ is not None:
         tested, leading = model.reducer_.n_significant_, model.reducer_.n_leading_
-        lead = f", of which {leading} reach 95% of Ψ" if leading < tested else ""
+        lead = f", with 95% of Ψ in the first {leading}" if leading < tested else ""
         yield f"SIR's test alone finds {tested or 'none'}{lead}."
 
 
@@ -91,8 +105,13 @@ def _cautions(model: "IndexRegressor") -> Iterator[str]:
     blank = np.flatnonzero(np.isnan(model.component_se_).all(axis=1))
     if len(blank) and model.inference and not model.selected_:
         yield (
-            f"No coefficient intervals for direction {listing(blank + 1)}: 0/1 columns make up "
-            "nearly all of the index, which leaves the link between its values unknown."
+            f"No coefficient intervals for direction {listing(blank + 1)}: "
+            + (
+                "the directions span all the columns, so any other axes would fit as well."
+                if 1 < model.roles_.count("mean") == model.support_.sum()
+                else "0/1 columns make up nearly all of the index, which leaves the link between "
+                "its values unknown."
+            )
         )
     if model.fences_ and model.n_components_:
         yield (
@@ -101,10 +120,24 @@ def _cautions(model: "IndexRegressor") -> Iterator[str]:
         )
 
 
+def effects_by_size(model: "IndexRegressor") -> pd.DataFrame:
+    """With intervals and each column's `scale`; the clearest, or else the largest, first."""
+    effects, own = model.marginal_effects(), model.effects_
+    effects["scale"] = model.scale_[model.support_]
+    key = "effect" if own["effect"].notna().any() else "linear"
+    errors = own[f"{key}_se"]
+    sizes = (own[key] / errors if errors.notna().any() else own[key] * effects["scale"]).abs()
+    return effects.iloc[np.argsort(-sizes.to_numpy(), kind="stable")]
+
+
 def _effects(model: "IndexRegressor") -> Exhibit:
-    effects = model.marginal_effects()
-    sizes = np.abs(effects["effect"].to_numpy()) * model.scale_[model.support_]
-    effects = effects.iloc[np.argsort(-sizes, kind="stable")]
+    effects = effects_by_size(model)
+    if "mean" not in model.roles_:
+        ends = interval_columns(effects[["linear_lower", "linear_upper"]].to_numpy())
+        frame = pd.DataFrame(
+            {"column": effects.index, "coefficient": effects["linear"].to_numpy(), **ends}
+        )
+        return Exhibit("Least squares", frame, "With no link to show, a linear fit.", _EFFECT_ROWS)
     columns = {
         "column": effects.index,
         "effect": effects["effect"].to_numpy(),

@@ -103,7 +103,7 @@ def effect_derivatives(fit: IndexFit, contrasts: Sequence[Contrast]) -> Floats:
 
 
 def _shares(block: Block) -> Floats:
-    weights = np.ones(len(block)) if block.weights is None else block.weights
+    weights = block.row_weights
     return weights / weights.sum()
 
 

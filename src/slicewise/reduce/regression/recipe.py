@@ -9,6 +9,7 @@ from sklearn.base import clone
 from slicewise.arrays import Floats, Ints, leading_bits
 from slicewise.data.dataset import Block
 from slicewise.data.prepare import prepare
+from slicewise.reduce.columns import dense_columns
 from slicewise.reduce.design import CLUSTER, Design
 from slicewise.reduce.link import Link
 from slicewise.reduce.predictor import Response
@@ -17,7 +18,7 @@ from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.regression.search import MOST_DIRECTIONS, Found, find_directions
 from slicewise.reduce.regression.smoothing import WIDTHS, fit_link, fit_link_precisely
 from slicewise.reduce.rows import Rows, thinned
-from slicewise.reduce.selection import dense_columns, select_columns
+from slicewise.reduce.selection import select_columns
 
 _SPREAD_ROWS = 20_000
 # No row's interval is narrower than this share of the average one.

@@ -14,6 +14,7 @@ from slicewise.data.dataset import Block
 from slicewise.errors import InputError, check_count
 from slicewise.estimator import TableRegressor
 from slicewise.findings import Findings
+from slicewise.reduce.columns import column_spread
 from slicewise.reduce.intervals import Estimates
 from slicewise.reduce.methods import is_wide, reducer_named
 from slicewise.reduce.problem import Problem
@@ -23,7 +24,6 @@ from slicewise.reduce.regression.held_out import held_out_of, hold_out, set_asid
 from slicewise.reduce.regression.recipe import Fitted, Recipe, narrowed
 from slicewise.reduce.regression.search import MOST_DIRECTIONS
 from slicewise.reduce.rows import thinned
-from slicewise.reduce.selection import column_spread
 from slicewise.reduce.sir import SIR
 from slicewise.reduce.slicing import check_varies
 from slicewise.summaries.order import SortedValues
@@ -182,8 +182,8 @@ class IndexRegressor(TableRegressor, IndexModel):
     def _check(self, problem: Problem) -> None:
         if problem.data.classes is not None:
             raise InputError(
-                f"The response {self.response_name_!r} holds categories, and a link needs numbers. "
-                "Use SIR or DirectionalRegression."
+                f"The response {self.response_name_!r} holds categories, and a link needs numbers "
+                "or two classes. Use SIR or DirectionalRegression."
             )
         if self.max_rows is not None:
             check_count("max_rows", self.max_rows, least=100)
@@ -241,9 +241,11 @@ class IndexRegressor(TableRegressor, IndexModel):
 
     def _keep_estimates(self, problem: Problem, fitted: Fitted) -> None:
         columns, kept = fitted.columns, fitted.rows.whitening.kept
-        sources = np.array(problem.data.layout.encoding.feature_columns)[columns]
+        sources = np.array(problem.data.layout.encoding.feature_columns)[columns].tolist()
+        rare = fitted.rows.whitening.rare_dummies(sources, fitted.rows.total)
+        self.rare_columns_ = [self.feature_names_[j] for j in columns[rare]]
         # Rows that chose the columns cannot also judge them.
-        found = assess(fitted, sources.tolist(), self.inference and not self.selected_)
+        found = assess(fitted, sources, rare, self.inference and not self.selected_)
         errors = self._widened(found.coefficients.errors, columns)
         errors[:, ~self.support_] = np.nan
         self._coefficients = replace(found.coefficients, centres=self.components_, errors=errors)

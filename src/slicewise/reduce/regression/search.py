@@ -24,7 +24,8 @@ _TUNING_ROWS = 25_000
 # Refining one direction pays only where the link beats a straight line by this much.
 _CURVE_CHARGE = 12.0
 # A direction that the criterion does not ask for is still kept if its trend is this significant.
-_TREND_LEVEL = 0.01
+_TREND_LEVEL, _SPREAD_TREND_LEVEL = 0.03, 0.01
+_LEAST_CHARGE = 3.5
 _CURVATURE, _LINE = "principal Hessians", "least squares"
 _Searched = tuple[IndexFit, tuple[str, ...]]
 
@@ -82,7 +83,7 @@ def _on_the_better_scale(
 ) -> tuple[IndexFit, tuple[str, ...], Compression | None]:
     """Search on the response and, if wild rows could sway that, on its compressed form too."""
     plain, starts = search(rows)
-    if is_swayed(plain, growth * rows.effective_size):
+    if len(np.unique(rows.y)) > 2 and is_swayed(plain, growth * rows.effective_size):
         compression = Compression.of(rows)
         rival, rival_starts = search(compression.applied(rows))
         # A fit that bends towards wild rows flatters itself, so it must win by a margin.
@@ -105,7 +106,9 @@ def _refine_given(directions: Floats, rows: Rows) -> _Searched:
     return refine(IndexFit.at(rows, rows.to_vectors(directions))), ()
 
 
-def _search(rows: Rows, count: int | None, most: int = MOST_DIRECTIONS) -> _Searched:
+def _search(
+    rows: Rows, count: int | None, most: int = MOST_DIRECTIONS, level: float = _TREND_LEVEL
+) -> _Searched:
     """Add directions while they lower the criterion, or until there are `count`."""
     best = latest = IndexFit.at(rows, rows.z[:0].T, [TRIAL_WIDTH])
     if not rows.z.shape[1] or not np.ptp(rows.y):
@@ -119,7 +122,7 @@ def _search(rows: Rows, count: int | None, most: int = MOST_DIRECTIONS) -> _Sear
             best = latest
         elif k > 1:  # An interaction can hide from one index and show in two.
             break
-    if count is None and not best.count and rows.trend_pvalue() < _TREND_LEVEL:
+    if count is None and not best.count and rows.trend_pvalue() < level:
         return IndexFit.at(rows, _unit(rows.slopes), WIDTHS[-1:]), (_LINE,)
     return best, tuple(starts[: best.count])
 
@@ -145,7 +148,9 @@ def _deviance(fit: IndexFit) -> float:
 
 
 def _charge(fit: IndexFit) -> float:
-    return (fit.n_tilts + fit.count) * max(np.log(fit.rows.effective_size) - 2, 1)
+    size, count = fit.rows.effective_size, fit.n_tilts + fit.count * (fit.count + 1) // 2
+    # Among few rows, a free direction and a free link can fit much of any noise.
+    return count * max(np.log(size) - 2, _LEAST_CHARGE) * size / max(size - 2 * count, 1)
 
 
 def _kernels(rows: Rows) -> dict[str, Floats]:
@@ -183,7 +188,7 @@ def _spread_direction(mean: IndexFit) -> IndexFit | None:
         return None
     sizes = _sizes(mean)
     beyond = rows.with_response(IndexFit.at(sizes, mean.vectors).residuals)
-    found, _ = _search(beyond, None, 1)
+    found, _ = _search(beyond, None, 1, _SPREAD_TREND_LEVEL)
     return refine(IndexFit.at(sizes, found.vectors)) if found.count else None
 
 

@@ -12,10 +12,11 @@ from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.data.names import counted
 from slicewise.errors import InputError
+from slicewise.reduce.regression.describe import effects_by_size
 from slicewise.reduce.regression.smoothing import WIDTHS, fit_link
 from slicewise.reduce.rows import Rows
 from slicewise.report.plots import Chart
-from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing
+from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing, label_categories
 
 _MOST_INDICES, _MOST_NAMES, _MOST_EIGENVALUES = 3, 14, 10
 _SHADES = LinearSegmentedColormap.from_list("link", [MAIN, "#f4f1e8", ACCENT])
@@ -29,9 +30,17 @@ def plot_index(model: Any, direction: int = 1, ax: Axes | None = None) -> Axes:
             _strips(ax, index, preview.y, preview.classes)
         else:
             _points(ax, index, preview.y)
-            grid = np.linspace(np.quantile(index, 0.003), np.quantile(index, 0.997), 200)
-            ax.plot(grid, _mean_along(model, index, grid, direction), color=ACCENT, linewidth=2)
-        ax.set(xlabel=f"index {direction}", ylabel=model.response_name_)
+            grid, is_link = _grid(index), _link_size(model) == direction == 1
+            curve = (
+                model.predictor_.response.mean(grid[:, None])
+                if is_link
+                else _smoothed(index, preview.y, grid)
+            )
+            ax.plot(grid, curve, color=ACCENT, linewidth=2)
+        within = (
+            ", less its fixed effects" if model.predictor_.effects and not preview.classes else ""
+        )
+        ax.set(xlabel=f"index {direction}", ylabel=model.response_name_ + within)
     return ax
 
 
@@ -106,6 +115,39 @@ def plot_coefficients(model: Any, direction: int = 1, ax: Axes | None = None) ->
     return ax
 
 
+def plot_effects(model: Any, ax: Axes | None = None) -> Axes:
+    """The clearest average marginal effects, beside the least-squares coefficients."""
+    effects = effects_by_size(model).head(_MOST_NAMES)
+    effects = effects.mul(effects["scale"], axis="index")
+    places = np.arange(len(effects))
+    with drawing(ax) as ax:
+        sides = (("effect", "", "link", MAIN, -0.15), ("linear", "linear_", "linear", MUTED, 0.15))
+        for key, prefix, label, colour, shift in sides:
+            if effects[key].notna().any():
+                ends = effects[f"{prefix}lower"], effects[f"{prefix}upper"]
+                ax.hlines(places + shift, *ends, color=colour, linewidth=1.5)
+                ax.plot(effects[key], places + shift, "o", color=colour, markersize=4, label=label)
+        ax.set_yticks(places, effects.index)
+        ax.axvline(0, color=MUTED, linewidth=0.8)
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        ax.set(
+            xlabel=f"change in {model.response_name_} per standard deviation",
+            ylim=(len(places) - 0.5, -0.5),
+        )
+    return ax
+
+
+def plot_spread(model: Any, direction: int, ax: Axes | None = None) -> Axes:
+    """The size of the link's residuals against one index."""
+    index, preview = _index(model, direction), model.preview_
+    sizes = np.abs(preview.y - model.predictor_.response.mean(preview.indices))
+    with drawing(ax) as ax:
+        _points(ax, index, sizes)
+        ax.plot(grid := _grid(index), _smoothed(index, sizes, grid), color=ACCENT, linewidth=2)
+        ax.set(xlabel=f"index {direction}", ylabel="size of the residual")
+    return ax
+
+
 def plot_eigenvalues(model: Any, ax: Axes | None = None) -> Axes:
     """The leading eigenvalues; those that the test finds are in colour."""
     values = model.eigenvalues_[: min(np.count_nonzero(model.eigenvalues_), _MOST_EIGENVALUES)]
@@ -124,11 +166,13 @@ def charts(model: Any) -> list[Chart]:
     count = min(getattr(model, "n_leading_", model.n_components_), _MOST_INDICES)
     response, size = model.response_name_, _link_size(model)
     found = [_index_chart(model, k) for k in range(1, count + 1)]
-    if count:
-        caption = "The largest coefficients, with 95% intervals where these are valid."
-        found.insert(
-            1, Chart("What makes up index 1", caption, partial(plot_coefficients, model, 1))
-        )
+    caption = "The largest coefficients, with 95% intervals where these are valid."
+    found[1:1] = [Chart("What makes up index 1", caption, partial(plot_coefficients, model, 1))][
+        :count
+    ]
+    if len(getattr(model, "effects_", ())):
+        caption = "Per standard deviation of the column, with 95% intervals where these are valid."
+        found.insert(2, Chart(f"Effects on {response}", caption, partial(plot_effects, model)))
     if count > 1:
         caption = "Each dot is a row." + (
             " The lines are the link's contours." if size == 2 else ""
@@ -148,6 +192,11 @@ def _index_chart(model: Any, direction: int) -> Chart:
     dots = "Each dot is a row" + (
         f", of {shown:,} drawn at random." if shown < model.n_rows_ else "."
     )
+    if hasattr(model, "roles_") and model.roles_[direction - 1] == "spread":
+        draw = partial(plot_spread, model, direction)
+        return Chart(
+            f"The spread along index {direction}", f"{dots} The curve is their mean.", draw
+        )
     if 1 < direction <= size:
         curve = "The curve is the link along this index, the others held fixed."
         draw = partial(plot_contribution, model, direction)
@@ -169,11 +218,13 @@ def _link_size(model: Any) -> int:
     return len(response.link.slopes) if response else 0
 
 
-def _mean_along(model: Any, index: Floats, grid: Floats, direction: int) -> Floats:
-    if _link_size(model) == direction == 1:
-        return model.predictor_.response.mean(grid[:, None])
-    rows = Rows.of(Block(index[:, None], model.preview_.y, None, np.arange(len(index))))
-    return fit_link(rows, index[:, None], WIDTHS[1:]).link(grid[:, None])
+def _grid(index: Floats) -> Floats:
+    return np.linspace(np.quantile(index, 0.005), np.quantile(index, 0.995), 200)
+
+
+def _smoothed(index: Floats, values: Floats, grid: Floats) -> Floats:
+    rows = Rows.of(Block(index[:, None], values, None, np.arange(len(index))))
+    return fit_link(rows, index[:, None], WIDTHS[-2:]).link(grid[:, None])
 
 
 def _limits(values: Floats) -> tuple[float, float]:
@@ -207,8 +258,7 @@ def _points(ax: Axes, x: Floats, y: Floats) -> None:
 
 def _strips(ax: Axes, index: Floats, numbers: Floats, classes: tuple[Any, ...]) -> None:
     _points(ax, index, numbers + np.random.default_rng(0).uniform(-0.25, 0.25, len(numbers)))
-    named = range(0, len(classes), -(-len(classes) // 20))
-    ax.set_yticks(named, [str(classes[number]) for number in named])
+    label_categories(ax.yaxis, classes, 20)
     ax.set_ylim(len(classes) - 0.5, -0.5)
 
 

@@ -1,0 +1,90 @@
+"""Decide which rows are dependent: as the user says, or as the table itself shows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from slicewise.data.dataset import Dataset
+from slicewise.data.encoding import Term
+from slicewise.data.names import counted
+from slicewise.data.survey import survey
+from slicewise.data.table import Part
+from slicewise.errors import InputError
+from slicewise.reduce.design import CLUSTER
+
+FEWEST_CLUSTERS = 10
+# Removing the means of smaller groups than this makes their rows noticeably dependent.
+_SMALL_GROUP = 30
+_HEAD_ROWS = 50_000
+# Sums by cluster take memory, which a larger table gets only if the user asks.
+_MOST_CELLS = 10_000_000
+
+
+def clustered(data: Dataset, absorbed: Sequence[str]) -> Dataset:
+    """The data with its clusters, if it has any, and a remark on them."""
+    term = data.layout.labels.get(CLUSTER) or _small_groups(data, absorbed)
+    if term is None and (name := _repeated_identifier(data)):
+        if data.n_rows * len(data.feature_names) > _MOST_CELLS:
+            return data.remarking(f"{name} repeats, but rows count as independent: see --cluster.")
+        term = Term(name, levels=survey(data.table, [name], labels=[name]).levels(name))
+    if term is None:
+        dates = [name for name in data.identifiers if data.table.kinds[name] == "date"]
+        advice = "Rows count as independent. If they are a time series, cluster them by year."
+        return data.remarking(advice) if dates else data
+    count = len(term.levels or ())
+    if count < FEWEST_CLUSTERS:
+        raise InputError(
+            f"{term.column!r} has {counted(count, 'cluster')}; valid tests need at least "
+            f"{FEWEST_CLUSTERS}. Cluster by a finer column, or absorb this one."
+        )
+    data = replace(data, layout=replace(data.layout, labels={**data.layout.labels, CLUSTER: term}))
+    remark = f"Inference allows for {count:,} clusters of rows ({term.column})."
+    return _without_aliases(data, term).remarking(remark)
+
+
+def _small_groups(data: Dataset, absorbed: Sequence[str]) -> Term | None:
+    finest = max(absorbed, key=lambda role: len(data.levels(role)), default=None)
+    count = len(data.levels(finest)) if finest else 0
+    is_small = count >= FEWEST_CLUSTERS and data.n_rows < _SMALL_GROUP * count
+    return data.layout.labels[finest] if finest and is_small else None
+
+
+def _repeated_identifier(data: Dataset) -> str | None:
+    """The first code or name that labels many units, each seen several times: a panel's."""
+    names = [name for name in data.identifiers if data.table.kinds[name] == "text"]
+    if not names:
+        return None
+    for name, values in _head(data, names).items():
+        counts = values.value_counts(dropna=False)
+        if len(counts) <= len(values) / 2 and counts.max() <= len(values) / (2 * FEWEST_CLUSTERS):
+            return str(name)
+    return None
+
+
+def _without_aliases(data: Dataset, cluster: Term) -> Dataset:
+    """Leave out text that only names the clusters again, unless the user picked it."""
+    encoding, least = data.layout.encoding, 0.9 * len(cluster.levels or ())
+    names = [term.column for term in encoding.terms if len(term.levels or ()) >= least]
+    if not names or data.table.choice.columns is not None or len(names) == len(encoding.terms):
+        return data
+    by_cluster = _head(data, [cluster.column, *names]).groupby(cluster.column)
+    aliases = [name for name in names if by_cluster[name].nunique().max() == 1]
+    terms = tuple(term for term in encoding.terms if term.column not in aliases)
+    return replace(
+        data,
+        layout=replace(data.layout, encoding=replace(encoding, terms=terms)),
+        notes=data.notes.leaving_out(dict.fromkeys(aliases, "names the clusters")),
+        identifiers=(*data.identifiers, *aliases),
+    )
+
+
+def _head(data: Dataset, names: list[str]) -> pd.DataFrame:
+    return pd.concat(data.table.summarise(partial(_head_of, names)), ignore_index=True)
+
+
+def _head_of(names: list[str], part: Part) -> list[pd.DataFrame]:
+    if part.offset >= _HEAD_ROWS:
+        return []
+    return [pd.DataFrame(part.read(names)).head(_HEAD_ROWS - part.offset).astype(object)]
