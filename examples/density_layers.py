@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 
 import slicewise as sw
 from slicewise.report import write_plot
-from slicewise.report.plots.density import plot_contours
-from slicewise.report.plots.layers import plot_layer
+from slicewise.report.plots.density.binned import plot_contours
+from slicewise.report.plots.density.layers import plot_layer
 
 BINS = (3, 5, 10, 20, 40)
 REPLACED, REPEATS = 0.05, 10

@@ -6,16 +6,16 @@ The comparison on random mixtures needs R with the package ks.
 import json
 from functools import partial
 from itertools import count
-from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
+from benchmarks import SHARED
 from benchmarks.calibration import LAWS, Study, draw
 from benchmarks.mixtures import Mixture, plug_in_bandwidth
 from slicewise import BinnedDensity, smooth_counts
 
-WAND_JONES = Path(__file__).resolve().parents[3] / "shared/reference/density/wand_jones.json"
+WAND_JONES = SHARED / "reference/density/wand_jones.json"
 METHODS = ("auto", "simonoff")
 _X = (np.arange(50) + 0.5) / 50
 SHAPES = {

@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
@@ -134,6 +135,20 @@ def fixed_effects(rng):
     }
 
 
+def time_series(persistence, rng):
+    """A dated table whose columns and errors are autoregressive; only the first column matters."""
+    values = lfilter([1], [1, -persistence], rng.standard_normal((400, 5)), axis=0)
+    frame = pd.DataFrame(values, columns=list("abcdy"))
+    frame = frame.assign(y=frame["y"] + frame["a"], day=pd.date_range("2020-01-01", periods=400))
+    model = IndexRegressor().fit(frame, "y")
+    table = model.marginal_effects()
+    return {
+        "right count": float(model.roles_.count("mean") == 1),
+        "effects": covered(table[["lower", "upper"]].to_numpy(), [1, 0, 0, 0]),
+        "linear": covered(table[["linear_lower", "linear_upper"]].to_numpy(), [1, 0, 0, 0]),
+    }
+
+
 def prediction(name, method, n, rng):
     model = IndexRegressor(method).fit(*_sample(name, "gaussian", rng, n))
     x, y = _sample(name, "gaussian", rng, 2000)
@@ -190,6 +205,10 @@ def studies():
     yield Study("intervals, ratio", partial(intervals, "ratio", "gaussian", 600), 60, bands)
     yield Study("intervals, bend, clusters", partial(clustered_intervals, "bend"), 60, bands)
     yield Study("intervals, bend, sampling weights", partial(weighted_intervals, "bend"), 60, bands)
+    for persistence in (0.5, 0.9):
+        yield Study(
+            f"intervals, AR({persistence}) rows", partial(time_series, persistence), 60, bands
+        )
     yield Study("intervals, fixed effects", fixed_effects, 60, bands)
     for name, method, n in (("ratio", "auto", 400), ("ratio", "sir", 400), ("lin", "auto", 100)):
         yield Study(

@@ -9,11 +9,12 @@ import pandas as pd
 from cca_zoo.linear import CCA, RidgeCCA
 from statsmodels.multivariate.cancorr import CanCorr
 
+from benchmarks import SHARED
 from benchmarks.speed import Race, command, script
 from slicewise import CanonicalCorrelation, independence_test, read, scan_lags
 from slicewise.datasets.series import economy, linked
 
-FRED = Path(__file__).resolve().parents[3] / "shared" / "data" / "tidy" / "fredmd.csv"
+FRED = SHARED / "data/tidy/fredmd.csv"
 PEER_SCRIPT = """
 import pandas as pd
 from statsmodels.multivariate.cancorr import CanCorr

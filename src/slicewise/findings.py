@@ -59,7 +59,8 @@ class Exhibit:
     def caption(self) -> str:
         hidden = len(self.frame) - self.rows
         more = "1 more row is" if hidden == 1 else f"{hidden:,} more rows are"
-        return f"{self.note} {more} not shown.".strip() if hidden > 0 else self.note
+        hint = "--export, or the table's .frame, has all."
+        return f"{self.note} {more} not shown; {hint}".strip() if hidden > 0 else self.note
 
     def __str__(self) -> str:
         cells = self.cells(lambda digits, blanks: digits + " " * len(blanks))

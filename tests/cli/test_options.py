@@ -73,4 +73,4 @@ def test_every_estimator_that_takes_weights_has_the_same_default_kind():
     weighted = [
         n for n, fit in fits.items() if fit and "sample_weight" in str(inspect.signature(fit))
     ]
-    assert {getattr(sw, name)().weight_kind for name in weighted} == {"frequency"}
+    assert {getattr(sw, name)().weight_kind for name in weighted} == {"auto"}

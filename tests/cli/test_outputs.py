@@ -13,6 +13,7 @@ import pytest
 from slicewise import InputError
 from slicewise.cli import terminal
 from slicewise.data.loop import progress
+from slicewise.datasets import cars
 from slicewise.report import write_csv
 
 TABLE = "region,a,b,c\nnorth,10,20,30\nsouth,21,39,62\neast,30,61,400\n"
@@ -197,3 +198,17 @@ def test_a_pipe_gets_no_bar(monkeypatch):
     unchanged = progress.get()
     with terminal.showing_progress():
         assert progress.get() is unchanged
+
+
+def test_a_result_without_a_chart_is_still_printed(run, tmp_path):
+    cars().to_csv(path := tmp_path / "cars.csv", index=False)
+    done = run("reduce", path, "--target", "mpg", "--test", "weight", "--plot", tmp_path / "a.png")
+    assert (done.exit_code, done.stdout[:17]) == (0, "Predictors of mpg")
+    assert "no chart" in done.stderr
+    assert "Wrote" not in done.stderr
+
+
+def test_bytes_reach_an_output_that_takes_only_text(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", screen := io.StringIO())
+    terminal.show("Łódź".encode())
+    assert screen.getvalue() == "Łódź"

@@ -251,3 +251,12 @@ def test_a_table_of_mostly_empty_columns_says_so():
     frame = pd.DataFrame({"land": list("abcdef"), "1960": np.nan, "1961": [1] + [np.nan] * 5})
     with pytest.raises(ValueError, match=r"missing in 1960 and 1961.*--panel.*land \(identifier"):
         prepare(frame)
+
+
+def test_whole_numbers_that_are_named_as_identifiers_are_left_out(rng, monkeypatch):
+    monkeypatch.setattr(table, "CELLS_PER_PART", 128)
+    counts = {"no": rng.integers(0, 9, 600), "paid": np.arange(600), "index": np.arange(600) / 7}
+    ids = {"ID": rng.permutation(600), "firm_id": np.arange(600) // 5, "row": np.arange(0, 1200, 2)}
+    frame = pd.DataFrame(counts | ids)
+    assert prepare(frame).notes.left_out == dict.fromkeys(ids, "identifier")
+    assert prepare(choose(frame, "ID")).feature_names == ["ID"]

@@ -122,3 +122,13 @@ def test_years_are_left_out_unless_picked_and_take_no_comma(run, tmp_path):
     PANEL.to_csv(path := tmp_path / "panel.csv", index=False)
     assert "Left out year (years; --by" in run("density", path).stdout
     assert "year = 20" in run("density", path, "--columns", "year").stdout
+
+
+def test_groups_without_an_order_are_not_told_as_a_trend(rng):
+    frame = pd.DataFrame({"wage": rng.normal(size=900) + np.repeat([0, 1, 2], 300)})
+    text = str(DensityLayers().fit(frame, np.repeat(["east", "north", "west"], 300)).summary())
+    words = " ".join(text.split())
+    assert "(east) to" in words
+    assert "among 3 groups" in words
+    assert "Over time" not in words
+    assert "trend" not in words.lower()

@@ -118,7 +118,7 @@ def test_many_pairs_match_a_plain_decomposition(blocks):
 
 def test_three_planted_pairs_are_counted_and_debiased(blocks):
     planted = [0.9, 0.8, 0.7]
-    model = fit(*blocks(1000, 100, 150, planted), n_components="significant")
+    model = fit(*blocks(1000, 100, 150, planted), n_components="auto")
     assert model.n_significant_ == model.n_components_ == 3
     assert_allclose(model.debiased_correlations_[:3], planted, atol=0.05)
     assert model.correlations_[2] > 0.75

@@ -75,3 +75,11 @@ def test_the_worked_example_runs(shared):
         "related through"
         in subprocess.run(words, capture_output=True, text=True, check=True).stdout
     )
+
+
+def test_a_cross_section_taken_for_a_series_is_told_the_way_out(run, shared):
+    columns = "--x", "unemployment_rate,mean_wage,urban_share", "--y", "*crimes*"
+    words = " ".join(run("depend", shared / "data/tidy/powiats_2022.csv", *columns).stdout.split())
+    assert "as given, the largest is 0.74" in words
+    assert "--rows independent" in words
+    assert "all pairs together: p" in words

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from slicewise import CanonicalCorrelation, InputError, independence_test
 from slicewise.dependence.decomposition import decompose
 from slicewise.dependence.extremes import Extremes
-from slicewise.dependence.independence import holm
 from slicewise.dependence.rows import HeldRows
+from slicewise.pvalues import holm
 
 
 def test_statistics_match_r(savings, expected):
@@ -116,3 +116,7 @@ def test_holm_matches_statsmodels(rng):
 
     pvalues = rng.random(12) ** 4
     assert_allclose(holm(pvalues), multipletests(pvalues, method="holm")[1])
+
+
+def test_holm_passes_over_tests_that_were_not_made():
+    np.testing.assert_allclose(holm(np.array([0.04, np.nan, 0.01])), [0.04, np.nan, 0.02])

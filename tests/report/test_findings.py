@@ -43,7 +43,7 @@ def test_a_table_lines_up_and_counts_hidden_rows():
         "  city  year      x",
         "  東京  2020  0.500",
         "  Łódź        0.500",
-        "  1 more row is not shown.",
+        "  1 more row is not shown; --export, or the table's .frame, has all.",
     ]
 
 

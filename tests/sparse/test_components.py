@@ -164,3 +164,9 @@ def test_the_scale_of_sampling_weights_changes_nothing(rng):
     wanted = model.fit(x, sample_weight=weights / 7).components_
     assert_allclose(model.fit(x, sample_weight=1000 * weights).components_, wanted, atol=1e-9)
     assert "as sampling weights" in str(model.summary())
+
+
+def test_the_headline_says_when_nothing_stands_out_from_noise(rng):
+    uncorrelated = np.linalg.qr(rng.normal(size=(200, 6)))[0]
+    assert SparseComponents().fit(uncorrelated).summary().headline.startswith("No component")
+    assert SparseComponents().fit(normal_factors(rng).x).summary().headline.startswith("2 comp")

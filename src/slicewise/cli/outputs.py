@@ -34,8 +34,8 @@ class Output:
             terminal.note(sentence)
 
     def write(self, result: Any, intro: str = "") -> list[str]:
-        """Write the files that were asked for. Gives a sentence on all the call's files, if any."""
-        call = current_call.get()
+        """Write the files that were asked for. Gives sentences on all the call's files."""
+        call, notes = current_call.get(), []
         written = [path for name, path in call.paths if name in call.outputs]
         if self.export:
             from slicewise.report.exports import export_paths
@@ -44,12 +44,18 @@ class Output:
                 call.check_output("export", path)
             written += report.export_tables(result, self.export)
         if self.plot:
-            report.write_plot(result, self.plot)
+            from slicewise.report.plots import charts
+
+            if charts(result):
+                report.write_plot(result, self.plot)
+            else:
+                written.remove(self.plot)
+                notes.append(f"This result has no chart, so {self.plot} was not written.")
         if self.report:
             report.write_report(result, self.report, intro=intro, call=str(call))
             written.append(self.report)
         written = list(dict.fromkeys(written))
-        return [f"Wrote {listing(written, most=len(written))}."] if written else []
+        return [f"Wrote {listing(written, most=len(written))}.", *notes] if written else notes
 
 
 @dataclass(frozen=True)

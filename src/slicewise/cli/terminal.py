@@ -19,8 +19,8 @@ def show(result: str | bytes) -> None:
     if isinstance(result, str):
         encoding = sys.stdout.encoding or "utf-8"
         typer.echo(result.encode(encoding, "backslashreplace").decode(encoding))
-    else:
-        typer.echo(result, nl=False)
+    else:  # A notebook's output takes only text.
+        typer.echo(result if hasattr(sys.stdout, "buffer") else result.decode(), nl=False)
 
 
 def note(message: str) -> None:

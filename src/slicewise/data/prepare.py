@@ -16,7 +16,7 @@ from slicewise.data.screening import Screened, is_near_unique, refuse_numbers_as
 from slicewise.data.streaming.combining import side_by_side
 from slicewise.data.streaming.partitions import StreamedTable
 from slicewise.data.survey import Survey, is_missing, survey
-from slicewise.data.table import Part, Table
+from slicewise.data.table import Column, Part, Table
 from slicewise.errors import InputError
 
 _RESPONSE, _WEIGHTS = "y", "sample_weight"
@@ -85,7 +85,8 @@ def prepare(
 
 def _attach(table: Table, data: Any, given: Mapping[str, Any]) -> tuple[Table, dict[str, str]]:
     """Give each role a column: one that the table has, or a vector put beside it."""
-    roles, vectors = {}, {}
+    roles = {}
+    vectors: dict[str, Column] = {}
     for role, value in given.items():
         if isinstance(value, str):
             if not table.named:

@@ -1,22 +1,27 @@
 """Decide which columns of a table can serve as predictors."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from slicewise.arrays import Bools
+from slicewise.arrays import Bools, Floats
 from slicewise.data.names import listing
 from slicewise.data.survey import MAX_LEVELS, Survey
-from slicewise.data.table import Part, Table
+from slicewise.data.table import Part, Table, as_numbers
 from slicewise.errors import InputError, LimitError
 
 MAX_DUMMIES = 200
 IDENTIFIER = "identifier"
 DATES = "dates"
 _MOSTLY = 0.8
+_ID_NAME = re.compile(r"(?i:(.*[ _.])?id)|.*[a-z](ID|Id)")
+# These names can also stand for measurements, so the column must count up as well.
+_COUNTER_NAME = re.compile(r"no\.?|nr\.?|lp\.?|row([ _]?(no|num|number))?|obs|idx|index|#", re.I)
 
 
 @dataclass(frozen=True)
@@ -86,8 +91,10 @@ def _objection(table: Table, name: str, found: Survey, dummies: bool) -> str | N
         return "empty"
     if missing > found.n_rows / 2:
         return f"{missing / found.n_rows:.0%} missing"
-    if table.kinds[name] != "text":
-        return DATES if table.kinds[name] == "date" else None
+    if table.kinds[name] == "date":
+        return DATES
+    if table.kinds[name] == "number":
+        return IDENTIFIER if _is_serial_number(table, name) else None
     refuse_numbers_as_text(table, name, found)
     count = len(found.seen[name])
     if is_near_unique(name, found) or count > MAX_DUMMIES or _is_code(found.seen[name]):
@@ -107,6 +114,24 @@ def _check_picked(table: Table, name: str, found: Survey, dummies: bool) -> None
         raise LimitError(
             f"Column {name!r} has over {MAX_LEVELS:,} categories, too many for dummies."
         )
+
+
+def _is_serial_number(table: Table, name: str) -> bool:
+    """Whether whole numbers identify rows or units, going by the column's name."""
+    is_id = _ID_NAME.fullmatch(name.strip())
+    if not (is_id or _COUNTER_NAME.fullmatch(name.strip())):
+        return False
+    fractions, falls, ends = table.summarise(partial(_steps, name))
+    rises = not falls and all(last < first for (_, last), (first, _) in pairwise(ends))
+    return not fractions and bool(is_id or rises)
+
+
+def _steps(name: str, part: Part) -> tuple[int, int, list[Floats]]:
+    """The numbers of fractions and of steps that do not rise, and the first and last value."""
+    values = as_numbers(part.read([name])[name])
+    values = values[~np.isnan(values)]
+    ends = [values[[0, -1]]] if len(values) else []
+    return int((values % 1 != 0).sum()), int((np.diff(values) <= 0).sum()), ends
 
 
 def _is_number(words: pd.Index) -> Bools:

@@ -47,9 +47,9 @@ class BinnedDensity(DensityMixin, GridEstimator):
         How ``"simonoff"`` smooths each line of counts: a method of `smooth_counts`.
     bounds : pair, list of pairs or dict, optional
         The support: ``(0, None)`` for all columns, or ``{"rate": (0, 100)}``.
-    weight_kind : {"frequency", "sampling"}, default "frequency"
-        What `sample_weight` means. The scale of sampling weights changes nothing, and weights
-        that are not whole numbers are always taken as such.
+    weight_kind : {"auto", "frequency", "sampling"}, default "auto"
+        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
+        takes whole numbers as frequencies, and others as sampling weights.
     min_strength : float, optional
         The least strength of a lesser mode. By default one that chance seldom gives; 0 lists
         every peak that holds half a row.
@@ -85,7 +85,7 @@ class BinnedDensity(DensityMixin, GridEstimator):
         bins: int | None = None,
         smoother: str = "gaussian",
         bounds: Any = None,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         min_strength: float | None = None,
         random_state: Any = 0,
     ):

@@ -14,13 +14,12 @@ from slicewise.data.table import in_sorted_order
 from slicewise.density.axis import Axis
 from slicewise.density.planning import Bounds, plan_axis
 from slicewise.density.shapes import MIN_CLUSTER, Tally
-from slicewise.density.wording import grid_remarks
+from slicewise.density.wording import YEAR_NAMES, grid_remarks
 from slicewise.errors import InputError, LimitError
 from slicewise.summaries.bins import BinCounts, check_cells, count_bins, pilot
 
 PILOT_ROWS = 50_000
 PERIOD = "period"
-_YEARS = ("year", "rok", "jahr")
 _FEWER_CELLS = "Use fewer bins, columns or periods."
 # Rows that arrive later may fall outside the first batch's grid; past this share that is an error.
 _MOST_OFF_GRID = 0.02
@@ -63,7 +62,7 @@ class Binned:
 def without_years(data: Dataset) -> Dataset:
     """Leave out a column of years, unless the user picked it or there is no other."""
     encoding = data.layout.encoding
-    terms = tuple(term for term in encoding.terms if term.column.casefold() not in _YEARS)
+    terms = tuple(term for term in encoding.terms if term.column.casefold() not in YEAR_NAMES)
     if data.table.choice.columns is not None or len(terms) in (0, len(encoding.terms)):
         return data
     years = [term.column for term in encoding.terms if term not in terms]

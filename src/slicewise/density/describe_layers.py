@@ -1,5 +1,6 @@
 """Fitted layers in words and tables."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,15 +24,15 @@ _STEADY_TREND = 0.8
 
 def describe_layers(model: "DensityLayers") -> Findings:
     layers, periods = _layers_table(model), _periods_table(model)
-    shares = model.explained_ratio_
+    shares, noun = model.explained_ratio_, "period" if _is_over_time(model) else "group"
     verb = "explains" if len(shares) == 1 else "explain"
     explained = (
         f"{counted(len(shares), 'layer')} {verb} {shares.sum():.0%} of the variation among "
-        f"{len(model.periods_)} periods."
+        f"{len(model.periods_)} {noun}s."
     )
     if model.noise_share_ > MOSTLY_NOISE:
         headline = (
-            "The periods differ little more than independent samples of this size would by "
+            f"The {noun}s differ little more than independent samples of this size would by "
             f"chance, so the layers may show noise. {explained}"
         )
     else:
@@ -43,15 +44,14 @@ def describe_layers(model: "DensityLayers") -> Findings:
         "than one layer, so a second layer is no proof of a second cause."
     )
     if model.robust:
-        outlying = listing(map(format_value, model.outlying_periods_)) or "no period"
+        outlying = listing(map(format_value, model.outlying_periods_)) or f"no {noun}"
         details.append(f"The robust fit gave less than half weight to {outlying}.")
-    note = (
-        "Moves is the probability that changes place as the score rises by 1. Trend is the "
-        "score's correlation with the order of the periods."
-    )
+    note = "Moves is the probability that changes place as the score rises by 1."
+    if "trend" in layers:
+        note += " Trend is the score's correlation with the order of the periods."
     tables = (
         Exhibit("Layers", layers.drop(columns=["from", "to"]), note),
-        Exhibit("Periods", periods, rows=30),
+        Exhibit(f"{noun.title()}s", periods, rows=30),
     )
     bins, smoother = " × ".join(map(str, model.bins_)), smoother_name(model.smoother)
     method = f"Simonoff's estimator on {bins} bins, with the {smoother} smoother."
@@ -60,9 +60,14 @@ def describe_layers(model: "DensityLayers") -> Findings:
     return Findings(title, headline, tuple(details), tables, notes)
 
 
+def _is_over_time(model: "DensityLayers") -> bool:
+    """Whether the labels are years, dates or the like, and not the names of regions or trades."""
+    return all(re.search(r"\d", str(period)) for period in model.periods_)
+
+
 def _layers_table(model: "DensityLayers") -> pd.DataFrame:
     order = np.arange(len(model.periods_))
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "layer": np.arange(1, model.n_layers_ + 1),
             "share": model.explained_ratio_,
@@ -73,6 +78,7 @@ def _layers_table(model: "DensityLayers") -> pd.DataFrame:
             "to": [_peak(model, contrast) for contrast in model.contrasts_],
         }
     )
+    return table if _is_over_time(model) else table.drop(columns="trend")
 
 
 def _peak(model: "DensityLayers", table: Floats) -> str:
@@ -91,7 +97,7 @@ def _per_width(axis: Axis) -> Floats:
 
 
 def _layer_sentence(row: dict) -> str:
-    when = "Over time" if row["trend"] > _STEADY_TREND else "As its score rises"
+    when = "Over time" if row.get("trend", 0) > _STEADY_TREND else "As its score rises"
     return (
         f"{when}, layer {row['layer']} ({row['share']:.0%}) moves probability from around "
         f"{row['from']} to around {row['to']}."
@@ -111,6 +117,14 @@ def _periods_table(model: "DensityLayers") -> pd.DataFrame:
 
 
 def _medians_sentence(model: "DensityLayers", periods: pd.DataFrame) -> str:
+    if not _is_over_time(model):
+        medians = periods.iloc[:, 1:].filter(regex="^median ").set_axis(model.periods_)
+        ranges = [
+            f"{name} runs from {rough(own.min())} ({own.idxmin()}) to {rough(own.max())} "
+            f"({own.idxmax()})"
+            for name, own in medians.items()
+        ]
+        return f"The {listing(ranges)}. " if ranges else ""
     first, last = (format_value(model.periods_[end]) for end in (0, -1))
     medians = periods.iloc[[0, -1], 1:].filter(regex="^median ").map(rough)
     changes = [

@@ -56,9 +56,9 @@ class FunctionalPCA(ComponentEstimator):
         Make the weight functions exactly 0 where they would add little.
     bound : float or "auto", default "auto"
         How sparse, as in `SparseComponents`: √s allows about s splines.
-    weight_kind : {"frequency", "sampling"}, default "frequency"
-        What `sample_weight` means. The scale of sampling weights changes nothing, and weights
-        that are not whole numbers are always taken as such.
+    weight_kind : {"auto", "frequency", "sampling"}, default "auto"
+        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
+        takes whole numbers as frequencies, and others as sampling weights.
     random_state : int, default 0
         Seeds the sample that sets the robust cut-offs for very many curves.
 
@@ -87,7 +87,7 @@ class FunctionalPCA(ComponentEstimator):
         robust: bool = False,
         sparse: bool = False,
         bound: Any = "auto",
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         random_state: Any = 0,
     ):
         self.n_components = n_components

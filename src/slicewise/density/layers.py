@@ -112,7 +112,7 @@ class DensityLayers(GridEstimator):
         bound: Any = "auto",
         smoother: str = "gaussian",
         bounds: Any = None,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         random_state: Any = 0,
     ):
         self.n_layers = n_layers

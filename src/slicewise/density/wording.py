@@ -10,6 +10,7 @@ from slicewise.density.axis import Axis
 from slicewise.density.tensors import margin_of
 from slicewise.findings import format_value
 
+YEAR_NAMES = ("year", "rok", "jahr")
 # The share of an axis's cells past which a tail below 0 shows in a chart.
 _NOTICEABLE = 0.04
 
@@ -45,9 +46,8 @@ def percent(share: float) -> str:
 
 def rough(value: Any) -> str:
     """A figure for a sentence: three digits, where a table has four."""
-    if not isinstance(value, float) or not 1 <= abs(value) < 9_999:
-        return format_value(value)
-    return f"{value:.3g}" if abs(value) < 999 else f"{value:.0f}"  # A year takes no comma.
+    is_short = isinstance(value, float) and 1 <= abs(value) < 999
+    return f"{value:.3g}" if is_short else format_value(value)
 
 
 def smoother_name(smoother: str) -> str:
@@ -56,4 +56,9 @@ def smoother_name(smoother: str) -> str:
 
 def place(names: Sequence[str], location: Sequence[Any]) -> str:
     pairs = zip(names, location, strict=True)
-    return ", ".join(f"{name} = {rough(value)}" for name, value in pairs)
+    return ", ".join(f"{name} = {rough(_as_year(name, value))}" for name, value in pairs)
+
+
+def _as_year(name: str, value: Any) -> Any:
+    """A year as a whole number, which takes no comma."""
+    return round(value) if name.casefold() in YEAR_NAMES and isinstance(value, float) else value

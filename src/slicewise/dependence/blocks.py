@@ -12,7 +12,7 @@ from slicewise.data.beside import as_matrix_input, beside
 from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Encoding, Term
 from slicewise.data.inputs import as_table, check_same_index
-from slicewise.data.names import find_columns, listing
+from slicewise.data.names import find_columns, listing, unique_name
 from slicewise.data.prepare import prepare
 from slicewise.data.table import Choice, Table
 from slicewise.dependence.counts import Composition, as_compositions
@@ -191,10 +191,7 @@ def _fresh_names(columns: Sequence[str], named: bool, beside: Table) -> dict[str
     """For each of Y's columns a name that X does not use, mapped to its own."""
     names: dict[str, str] = {}
     for column in columns:
-        name = column if named else f"y{column[1:]}"
-        while name in beside.kinds or name in names:
-            name += "'"
-        names[name] = column
+        names[unique_name(column if named else f"y{column[1:]}", beside.kinds, names)] = column
     return names
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
 from slicewise.data.apply import apply_to_rows
-from slicewise.data.batches import Batches
 from slicewise.data.beside import as_matrix_input
 from slicewise.data.inputs import as_table
 from slicewise.dependence import pairs
@@ -36,7 +35,7 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
 
     Parameters
     ----------
-    n_components : int, "significant" or None, default None
+    n_components : int, "auto" or None, default None
         The pairs that get weights, loadings and scores: so many, the real ones (one at least),
         or all. "All" stops at 100 pairs, unless more are real.
     rows : {"auto", "independent", "series"}, default "auto"
@@ -182,8 +181,8 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         check_lag(self.lag)
         if self.ridge != "auto" and not (isinstance(self.ridge, Real) and 0 <= self.ridge < np.inf):
             raise InputError(f"ridge must be 'auto' or a number from 0 up; got {self.ridge!r}.")
-        if self.n_components not in (None, "significant"):
-            check_count("n_components, if not None or 'significant',", self.n_components)
+        if self.n_components not in (None, "auto"):
+            check_count("n_components, if not None or 'auto',", self.n_components)
         seed = seed_from(self.random_state)
         return Options(
             self.rows, self.counts, self.drop_factors, self.assume_gaussian, self.alpha, seed
@@ -193,9 +192,7 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         n, *widths = rows.shape
         ridge: Any = self.ridge if self.ridge != "auto" else "scaled" if max(widths) > n else 0.0
         found = decompose(rows, ridge, drop_factors=self.drop_factors)
-        if self.n_components not in (None, "significant") and int(self.n_components) > len(
-            found.values
-        ):
+        if isinstance(self.n_components, Integral) and int(self.n_components) > len(found.values):
             raise InputError(
                 f"n_components is {self.n_components}, but these blocks have only "
                 f"{len(found.values)} pairs."
@@ -229,7 +226,6 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
     def _keep_pairs(self, blocks: Blocks, found: Decomposition) -> None:
         data = replace(blocks.data, input_columns=blocks.inputs)
         self._remember(data)
-        self._batches = Batches.of(data)
         self._encodings, self._compositions = blocks.encodings, blocks.compositions
         self.encoding_, self.feature_names_ = blocks.encodings[0], blocks.names[0]
         if not self.encoding_.named:
@@ -240,7 +236,7 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         self.ranks_ = found.x.rank, found.y.rank
         real = self.n_significant_ or 1
         wanted: Any = self.n_components
-        usual = {None: min(max(real, MOST_PAIRS), len(found.values)), "significant": real}
+        usual = {None: min(max(real, MOST_PAIRS), len(found.values)), "auto": real}
         self.n_components_ = int(usual.get(wanted, wanted))
         directions = pairs.directions(found, self.n_components_)
         self.x_weights_, self.y_weights_ = pairs.weights(found, directions, blocks.names)

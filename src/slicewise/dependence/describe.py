@@ -35,7 +35,7 @@ def canonical_findings(model: "CanonicalCorrelation") -> Findings:
     tables = [_pair_table(model, tested)]
     details = [_against_noise(model, tested), *_remarks(model), model.row_treatment_]
     if model.n_significant_:
-        details.insert(0, _leading_pair(tested))
+        details.insert(0, _leading_pair(model, tested))
         tables += [_loading_table("X", tested.x_loadings), _loading_table("Y", tested.y_loadings)]
     return Findings(title, _verdict(model, tested), tuple(details), tuple(tables), notes)
 
@@ -93,17 +93,20 @@ def _verdict(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
         return f"The blocks show no link beyond chance ({overall})."
     if not count:
         return f"The blocks are related, but too diffusely for any one pair to stand out ({both})."
-    shown = overall if model.pvalue_ <= model.alpha else both
+    shown = f"all pairs together: {overall}" if model.pvalue_ <= model.alpha else both
     return f"The blocks are related through {counted(count, 'pair')} of factors ({shown})."
 
 
-def _leading_pair(tested: TestedPairs) -> str:
+def _leading_pair(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
     sides = (frame.iloc[:, 0].abs().nlargest(3) for frame in (tested.x_loadings, tested.y_loadings))
     x, y = (listing(sizes.index[sizes >= 0.6 * sizes.iloc[0]]) for sizes in sides)
     sentence = f"The strongest pair links {x} with {y}."
-    if np.isnan(tested.debiased[0]):
-        return sentence
-    return f"{sentence} Less what chance adds, its correlation is {tested.debiased[0]:.2f}."
+    if not np.isnan(tested.debiased[0]):
+        sentence += f" Less what chance adds, its correlation is {tested.debiased[0]:.2f}."
+    if model.row_kind_ in ("series", "panel"):
+        given = model.correlations_[0]
+        sentence += f" That is after the treatment below; as given, the largest is {given:.2f}."
+    return sentence
 
 
 def _against_noise(model: "CanonicalCorrelation", tested: TestedPairs) -> str:

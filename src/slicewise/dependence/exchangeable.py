@@ -9,9 +9,7 @@ import numpy as np
 from slicewise.dependence import formulas
 from slicewise.dependence.evidence import Draws, Evidence, PValue, decomposed_alike, draws_of
 from slicewise.dependence.extremes import Extremes, is_plainly_tame
-from slicewise.dependence.rearranging import (
-    permutations,
-)
+from slicewise.dependence.rearranging import permutations
 from slicewise.dependence.rows import LONG_TABLE, Untestable
 
 # The fewest rows for three moments to give a tail, and for the Gaussian formulas to serve unasked.

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from slicewise.arrays import Floats, Ints
 from slicewise.data.loop import single_threaded_blas
 from slicewise.dependence.laws import MarchenkoPastur
-from slicewise.errors import InputError
+from slicewise.summaries.moments import check_squares, varies
 
 # A direction with a smaller share of the variance is a combination of the others.
 RANK_TOLERANCE = 1e-10
@@ -96,10 +96,9 @@ class Factors:
 
 def lengths_of(squares: Floats, mean: Floats, n_rows: int) -> Floats:
     """Column lengths from sums of squares. Variation in the last two bits counts as none."""
-    if not np.isfinite(squares).all():
-        raise InputError("A column holds numbers too large to square. Use larger units.")
-    is_constant = squares <= n_rows * (4 * np.finfo(float).eps * mean) ** 2
-    return np.sqrt(np.where(is_constant, np.inf, squares))
+    check_squares(squares)
+    lengths = np.sqrt(np.maximum(squares, 0))
+    return np.where(varies(mean, lengths / np.sqrt(max(n_rows, 1))), lengths, np.inf)
 
 
 def triangular_factors(mean: Floats, lengths: Floats, correlations: Floats) -> Factors:

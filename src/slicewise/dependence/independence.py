@@ -14,6 +14,7 @@ from slicewise.dependence.evidence import STATISTICS, Evidence
 from slicewise.dependence.inquiry import Inquiry, Options, check_lag
 from slicewise.errors import InputError, LimitError, check_choice
 from slicewise.findings import Displayed, Findings
+from slicewise.pvalues import holm
 from slicewise.summaries.sampling import seed_from
 
 MOST_LAGS = 500
@@ -187,13 +188,6 @@ def scan_lags(
     )
     found = table["lag"][adjusted <= alpha].tolist()
     return LagScan(table, found, float(adjusted.min()), alpha, blocks.data.n_rows, tests)
-
-
-def holm(pvalues: Floats) -> Floats:
-    """P-values adjusted so that the chance of any false finding is at most the level."""
-    order = np.argsort(pvalues, kind="stable")
-    adjusted = np.maximum.accumulate(pvalues[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)[np.argsort(order)]
 
 
 def _test(inquiry: Inquiry, options: Options, statistic: str, level: float) -> IndependenceTest:

@@ -30,6 +30,7 @@ from slicewise.errors import InputError
 from slicewise.findings import format_value
 
 FEWEST_PERIODS = 20
+_NEIGHBOURS_ALIKE = "since they have no dates but neighbours are alike"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
             return Arrangement("independent", "since their order shows no trend, cycle or memory")
         if key := sorting_column(data, blocks.rows.outline.stretch):
             return Arrangement("independent", f"since sorting by {key} explains their order")
-        reason = "since they have no dates but neighbours are alike"
+        reason = _NEIGHBOURS_ALIKE
         # Scattered dates, such as birthdays, are not what ordered these rows.
         timeline = timeline if timeline and timeline.is_in_order else None
     elif rows == "auto":
@@ -182,6 +183,8 @@ def _filtered(
     stamps = positions + 1 if timeline.stamps is None else pd.Index(timeline.stamps[positions])
     breaks = [_stamp(stamps[row], timeline) for row in shocks.done.breaks]
     account = f"The rows were treated as a time series, {reason}. {_steps(shocks.done, breaks)}"
+    if reason == _NEIGHBOURS_ALIKE:
+        account += f" For a cross-section in the order of regions, say {SAY_INDEPENDENT}."
     if not timeline.is_regular:
         account += " The dates are unevenly spaced, and were taken as consecutive."
     evidence = partial(SeriesRows, fixed=shocks.fixed)

@@ -14,14 +14,14 @@ from scipy import sparse
 from slicewise.arrays import Floats, Ints
 from slicewise.data.loop import single_threaded_blas
 from slicewise.data.survey import MAX_LEVELS
+from slicewise.reduce.columns import chunks, column_spread, dense_columns
 from slicewise.reduce.slicing import Slices, slice_values
 from slicewise.reduce.stepwise import REPEATED, Sampling, Stepwise, first_passing, squared_lengths
-from slicewise.summaries.moments import check_squares, group_sums, varies
+from slicewise.summaries.moments import varies
 from slicewise.summaries.order import OrderStatistics, SortedValues
 
 MOST_COLUMNS = 500
 _SHORT_LIST, _SHORT_LIST_OF_SQUARES = 40, 10
-_CELLS_PER_CHUNK = 2**16
 # Columns enter on this many times the p-value that they need to stay, since several can be clear
 # together and none alone.
 _LENIENCE = 20.0
@@ -77,11 +77,6 @@ def slices_of(order: OrderStatistics, n_slices: int, classes: bool) -> Slices:
     return Slices.at(runs.values[:-1], ordered=False)
 
 
-def dense_columns(x: Any, columns: Ints) -> Floats:
-    picked = x[:, columns]
-    return picked.toarray() if sparse.issparse(picked) else picked
-
-
 class Columns:
     """A table's columns, scaled to variance 1, for screening them all and fetching a few."""
 
@@ -96,7 +91,7 @@ class Columns:
             self.scaled = self.x @ sparse.diags_array(self.factors)
             return
         self.scaled = np.empty_like(x, np.float32)  # Screening only ranks, so needs few digits.
-        for rows, columns in _chunks(x):
+        for rows, columns in chunks(x):
             centred = x[rows, columns] - self.mean[columns]
             np.multiply(centred, self.factors[columns], out=self.scaled[rows, columns])
 
@@ -132,44 +127,6 @@ class Columns:
         promise[[key for key in search.vectors if key >= 0]] = -np.inf
         best = np.argsort(-promise, kind="stable")[:count]
         return np.sort(best[np.isfinite(promise[best])])
-
-
-def column_spread(x: Any, shares: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation, for rows whose `shares` add up to 1."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean, variance = (_sparse_moments if sparse.issparse(x) else _dense_moments)(x, shares)
-    check_squares(variance)
-    return mean, np.sqrt(np.maximum(variance, 0))
-
-
-def _dense_moments(x: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    # Measured from a real row, a constant column is exactly 0 and a shifted one keeps its digits.
-    origin, (first, second) = x[shares.argmax()], np.zeros((2, x.shape[1]))
-    for rows, columns in _chunks(x):
-        shifted = x[rows, columns] - origin[columns]
-        first[columns] += shares[rows] @ shifted
-        second[columns] += shares[rows] @ np.square(shifted, out=shifted)
-    return origin + first, second - first**2
-
-
-def _sparse_moments(x: Any, shares: Floats) -> tuple[Floats, Floats]:
-    cells = sparse.coo_array(sparse.csc_array(x))
-    cells.sum_duplicates()
-    own, width = shares[cells.row], x.shape[1]
-    full = np.bincount(cells.col, minlength=width) == len(shares)
-    origin = np.where(full, sparse.csr_array(x[[shares.argmax()]]).toarray()[0], 0)
-    shifted = cells.data - origin[cells.col]
-    first, second = group_sums(np.column_stack([shifted, shifted**2]), cells.col, width, own).T
-    return origin + first, second - first**2
-
-
-def _chunks(x: Floats) -> list[tuple[slice, slice]]:
-    """Pieces that follow the memory order and fit the processor's cache."""
-    by_column = x.flags.f_contiguous
-    length, breadth = x.shape[::-1] if by_column else x.shape
-    step = max(_CELLS_PER_CHUNK // breadth, 1)
-    pieces = [(slice(at, at + step), slice(None)) for at in range(0, length, step)]
-    return [piece[::-1] for piece in pieces] if by_column else pieces
 
 
 def slice_functions(labels: Ints, roots: Floats, ordered: bool) -> Floats:

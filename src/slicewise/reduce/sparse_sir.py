@@ -14,18 +14,13 @@ from slicewise.data.dataset import Block, Dataset
 from slicewise.data.names import counted, listing
 from slicewise.errors import check_count
 from slicewise.findings import Findings
+from slicewise.reduce.columns import column_spread, dense_columns
 from slicewise.reduce.describe import cautions, coefficient_tables, main_columns, spectrum_tables
 from slicewise.reduce.design import CLUSTER, Design
 from slicewise.reduce.dimension import first_accepted, no_test, sir_dimension_test
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer, preview, shares
-from slicewise.reduce.selection import (
-    MOST_COLUMNS,
-    column_spread,
-    dense_columns,
-    select_columns,
-    slices_of,
-)
+from slicewise.reduce.selection import MOST_COLUMNS, select_columns, slices_of
 from slicewise.reduce.sir import sir_spectrum
 from slicewise.reduce.sliced import Sliced, sliced_rows
 from slicewise.reduce.slicing import Slices, check_varies
@@ -208,7 +203,7 @@ class _Spread:
 def _summarise(slices: Slices, support: Ints, block: Block) -> tuple:
     if not len(block):
         return None, None
-    weights = np.ones(len(block)) if block.weights is None else block.weights
+    weights = block.row_weights
     mean, scale = column_spread(block.x, weights / weights.sum())
     chosen = dense_columns(block.x, support)
     moments = Moments.of(chosen, slices.of(block.y), len(slices), block.weights)

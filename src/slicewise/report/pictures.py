@@ -20,7 +20,7 @@ from slicewise.errors import InputError
 from slicewise.findings import printable
 from slicewise.report.formats import IMAGE_FORMATS, format_of
 from slicewise.report.plots import Chart, charts
-from slicewise.report.plots.style import LOOK
+from slicewise.report.plots.style import LOOK, shortened
 
 # Inches.
 WIDE, NARROW, PANEL = (7.6, 4.2), (3.9, 3.7), (6.0, 4.4)
@@ -91,15 +91,15 @@ def _fit_labels(ax: Axes, width: int, height: int) -> None:
     """Keep long names from squeezing the plot out of a figure of this size, in letters."""
     for axis, along, across in ((ax.xaxis, width, height), (ax.yaxis, height, width)):
         title = axis.get_label_text().split("\n")
-        lines = (textwrap.fill(_shortened(line, along * 2), along * 3 // 4) for line in title)
+        lines = (textwrap.fill(shortened(line, along * 2), along * 3 // 4) for line in title)
         axis.label.set_text("\n".join(lines))
         labels = [label.get_text() for label in axis.get_ticklabels()]
-        if (short := [_shortened(label, across * 2 // 5) for label in labels]) != labels:
+        if (short := [shortened(label, across * 2 // 5) for label in labels]) != labels:
             axis.set_ticks(axis.get_majorticklocs(), short)
     _separate_ticks(ax, width)
     legend = ax.get_legend()
     for text in (*ax.texts, *(legend.get_texts() if legend else ())):
-        text.set_text(_shortened(text.get_text(), width * 3 // 4))
+        text.set_text(shortened(text.get_text(), width * 3 // 4))
 
 
 def _separate_ticks(ax: Axes, width: int) -> None:
@@ -120,12 +120,3 @@ def _separate_ticks(ax: Axes, width: int) -> None:
     else:
         for label in labels:
             label.set(rotation=45, ha="right", rotation_mode="anchor")
-
-
-def _shortened(text: str, most: int) -> str:
-    # Names from one source tend to differ at either end, so the middle goes.
-    tail = most // 3
-    return "\n".join(
-        line if len(line) <= most else f"{line[: most - tail - 1]}…{line[-tail:]}"
-        for line in text.split("\n")
-    )

@@ -52,9 +52,9 @@ class SparseComponents(ComponentEstimator):
         non-zero cells. "auto" takes "size" where columns are mostly tied or are skewed.
     standardize : bool, default True
         Use the correlation matrix, or else the covariance matrix.
-    weight_kind : {"frequency", "sampling"}, default "frequency"
-        What `sample_weight` means. The scale of sampling weights changes nothing, and weights
-        that are not whole numbers are always taken as such.
+    weight_kind : {"auto", "frequency", "sampling"}, default "auto"
+        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
+        takes whole numbers as frequencies, and others as sampling weights.
     max_iter : int, default 5_000
         The most steps for one component.
     random_state : int, default 0
@@ -71,6 +71,9 @@ class SparseComponents(ComponentEstimator):
         The shares of ordinary principal components, for comparison.
     bounds_ : array of shape (k,)
     n_components_ : int
+    n_significant_ : int or None
+        The eigenvalues that exceed those of pure noise, where they were counted. With none, one
+        component is still given.
     converged_ : bool
     n_iter_ : int
         The most steps that a component took.
@@ -96,7 +99,7 @@ class SparseComponents(ComponentEstimator):
         *,
         rule: str = "auto",
         standardize: bool = True,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         max_iter: int = MAX_STEPS,
         random_state: Any = 0,
     ) -> None:
@@ -191,7 +194,8 @@ class SparseComponents(ComponentEstimator):
         sizes = deviations(spread.mean, spread.covariance.diagonal)
         factors = reciprocal(sizes) if self.standardize else (sizes > 0) * 1.0
         covariance = spread.covariance.rescaled(factors)
-        count = count or count_components(covariance, n_rows)
+        significant = None if count else count_components(covariance, n_rows)
+        count = count or significant or 1
         found = sparse_loadings(
             covariance, count, self.bound, n_rows=n_rows, max_steps=self.max_iter
         )
@@ -199,7 +203,7 @@ class SparseComponents(ComponentEstimator):
         goes_on = spread.moments is not None and robust is None
         self._totals = (spread.moments, spread.weights) if goes_on else None
         self.components_, self.n_components_ = found.components, len(found.components)
-        self.mean_ = spread.mean
+        self.mean_, self.n_significant_ = spread.mean, significant
         self.scale_ = np.where(sizes > 0, sizes, 1.0) if self.standardize else np.ones(len(sizes))
         self.explained_variance_ = found.variances
         self.explained_variance_ratio_ = found.variances / found.total

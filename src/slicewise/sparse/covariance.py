@@ -131,8 +131,8 @@ def roughly_leading(covariance: Covariance, count: int) -> tuple[Floats, Floats]
 
 
 def count_components(covariance: Covariance, n_rows: float) -> int:
-    """How many eigenvalues of the correlation matrix exceed those of pure noise; at least 1."""
+    """How many eigenvalues of the correlation matrix exceed those of pure noise."""
     spread = deviations(np.zeros(1), covariance.diagonal)
     values, _ = leading(covariance.rescaled(reciprocal(spread)), MOST_AUTOMATIC_COMPONENTS)
     noise_edge = (1 + np.sqrt(np.count_nonzero(spread) / n_rows)) ** 2
-    return max(int((values > noise_edge).sum()), 1)
+    return int((values > noise_edge).sum())

@@ -62,7 +62,8 @@ def _headline(model: Any) -> str:
     count, width = model.components_.shape
     used = np.count_nonzero(model.components_.any(axis=0))
     first = "It" if count == 1 else "The first"
-    return (
+    warning = "No component stands out from noise, so this one may be chance. "
+    return warning * (model.n_significant_ == 0) + (
         f"{counted(count, 'component')} on {used:,} of {counted(width, 'column')} "
         f"{'explains' if count == 1 else 'explain'} {model.explained_variance_ratio_.sum():.1%} "
         f"of the variance{' in the rows kept' if model.rule_ else ''}; ordinary components explain "

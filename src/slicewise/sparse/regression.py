@@ -58,7 +58,7 @@ class SparseRegression(TableRegressor):
         continued while the held-out error falls, and for many columns cut once it clearly rises.
     standardize : bool, default True
         If false, the penalty and the bound apply to the coefficients in the data's units.
-    weight_kind : {"frequency", "sampling"}, default "frequency"
+    weight_kind : {"auto", "frequency", "sampling"}, default "auto"
         What `sample_weight` means. Only the default grid depends on it, which is shorter where
         there are fewer rows than columns.
     max_iter : int, default 100_000
@@ -100,7 +100,7 @@ class SparseRegression(TableRegressor):
         folds: str = "auto",
         penalties: Any = None,
         standardize: bool = True,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         max_iter: int = 100_000,
         random_state: Any = 0,
     ) -> None:
@@ -220,8 +220,9 @@ class SparseRegression(TableRegressor):
         goes_on: bool,
     ) -> Self:
         check_rows(data.n_rows, parts.counts.sum())
-        repeats = parts.counts.sum() if self.weight_kind == "frequency" else 0
-        found = select(parts, plan, request, max(data.n_rows, repeats))
+        total = parts.counts.sum()
+        repeats = total % 1 == 0 if self.weight_kind == "auto" else self.weight_kind == "frequency"
+        found = select(parts, plan, request, max(data.n_rows, total * repeats))
         self._remember(data)
         self._seed = seed
         self._moments = parts.moments if goes_on and isinstance(parts, MomentParts) else None

@@ -224,7 +224,7 @@ def _directions(z: Any) -> Centred:
 
 
 def _dimension(z: Any) -> int:
-    return count_components(covariance_of(_directions(z)), z.shape[0])
+    return count_components(covariance_of(_directions(z)), z.shape[0]) or 1
 
 
 def _is_skewed(kept: Any, units: Units) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from slicewise.data.dataset import Block
 from slicewise.data.names import counted
 
-WEIGHT_KINDS = ("frequency", "sampling")
+WEIGHT_KINDS = ("auto", "frequency", "sampling")
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Weights:
         )
 
     def are_repeats(self, kind: str) -> bool:
-        """Whether the weights are frequencies, which fractions cannot be."""
-        return kind == "frequency" and self.whole
+        """Whether the weights are frequencies. "auto" takes whole numbers for such."""
+        return self.whole if kind == "auto" else kind == "frequency"
 
     def effective_rows(self, kind: str) -> float:
         """The number of repeated rows; for sampling weights, Kish's effective number."""

@@ -16,6 +16,7 @@ from slicewise.data.notes import DataNotes
 from slicewise.data.prepare import prepare
 from slicewise.errors import InputError, check_choice, check_count
 from slicewise.findings import Displayed, Exhibit, Findings
+from slicewise.pvalues import holm
 from slicewise.reduce.design import INDEPENDENT
 from slicewise.reduce.dimension import LEVEL
 from slicewise.reduce.family.coordinates import Coordinates
@@ -174,7 +175,7 @@ def examine_predictors(
         return record | _TESTS[method](coordinates, np.linalg.qr(directions.T)[0])
 
     table = pd.DataFrame(on_all_cores(tested, hypotheses))
-    table["adjusted_pvalue"] = _holm(table["pvalue"])
+    table["adjusted_pvalue"] = holm(table["pvalue"].to_numpy(float))
     table = table[[name for name in _COLUMNS if name in table]]
     notes = data.notes.leaving_out(
         {**rows.whitening.left_out(data.feature_names), **data.notes.left_out}
@@ -213,8 +214,3 @@ def _hypotheses(data: Dataset, predictors: Any) -> dict[str, list[int]]:
     if not named or not all(named.values()):
         raise InputError("predictors must name at least one column in each hypothesis.")
     return {label: [j for name in own for j in positions[name]] for label, own in named.items()}
-
-
-def _holm(pvalues: pd.Series) -> pd.Series:
-    rising = pvalues.dropna().sort_values()
-    return (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1)

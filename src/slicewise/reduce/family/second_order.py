@@ -19,17 +19,8 @@ from slicewise.reduce.design import INDEPENDENT
 from slicewise.reduce.dimension import no_test
 from slicewise.reduce.family.classical import phd_tests, save_tests
 from slicewise.reduce.family.describe import second_order_findings
-from slicewise.reduce.family.remainder import (
-    Means,
-    affordable_rows,
-    remainder_test,
-)
-from slicewise.reduce.kernels import (
-    directional_kernel,
-    hessian_kernel,
-    save_kernel,
-    sir2_kernel,
-)
+from slicewise.reduce.family.remainder import Means, affordable_rows, remainder_test
+from slicewise.reduce.kernels import directional_kernel, hessian_kernel, save_kernel, sir2_kernel
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.sliced import Sliced, summarise_slices

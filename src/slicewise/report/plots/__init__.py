@@ -1,4 +1,4 @@
-"""Plots: one module per method folder, each with a ``charts(result)`` function."""
+"""Plots: one module or folder per method folder, each with a ``charts(result)`` function."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,11 +1,13 @@
 """The look that all plots share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
@@ -14,6 +16,9 @@ from slicewise.findings import printable
 
 INK, MUTED, MAIN, ACCENT = "#1f2933", "#9aa5b1", "#2563a8", "#d1495b"
 SERIES = (MAIN, ACCENT, "#e09f3e", "#2a9d8f", "#7b5ea7", "#8c6d46", "#56b4e9", "#5f6b7a")
+BLUES = LinearSegmentedColormap.from_list("density", ["white", "#9cc0e6", MAIN, "#14365c"])
+# An odd number of shades makes 0 exactly white.
+SIGNED = LinearSegmentedColormap.from_list("signed", [MAIN, "white", ACCENT], 255)
 
 # Plots that slicewise lays out itself use these settings, whatever the user's own are.
 LOOK: dict[Any, Any] = {
@@ -44,6 +49,27 @@ def drawing(ax: Axes | None) -> Iterator[Axes]:
         ax.spines[["top", "right"]].set_visible(False)
         yield ax
         _keep_text_plain(ax)
+
+
+def shortened(text: str, most: int = 28) -> str:
+    """Each line in `most` letters at most. Names tend to differ at the ends, so the middle goes."""
+    tail = most // 3
+    return "\n".join(
+        line if len(line) <= most else f"{line[: most - tail - 1]}…{line[-tail:]}"
+        for line in text.split("\n")
+    )
+
+
+def label_categories(axis: Axis, labels: Sequence[Any], most: int = 12) -> None:
+    """Name the positions 0, 1, 2, … or, of more than `most`, evenly spaced ones."""
+    step = -(-len(labels) // most)
+    texts = [
+        f"{label:g}" if isinstance(label, float) else shortened(str(label))
+        for label in labels[::step]
+    ]
+    axis.set_ticks(range(0, len(labels), step), texts)
+    if isinstance(axis, XAxis) and len(texts) * max(map(len, texts)) > 50:
+        axis.set_tick_params(labelrotation=45, labelrotation_mode="xtick")
 
 
 class _PlainLogFormatter(LogFormatter):

@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LinearSegmentedColormap
 
 from slicewise.report.plots import Chart
-from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, drawing
+from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SIGNED, drawing, shortened
 from slicewise.tables import TableFit
 
 MOST_TICKS, MOST_NUMBERED, MOST_MARKS, MOST_POINTS = 25, 12, 1_000, 20_000
-_COLOURS = LinearSegmentedColormap.from_list("residuals", [MAIN, "white", ACCENT]).with_extremes(
-    bad="#dde1e6"
-)
+_COLOURS = SIGNED.with_extremes(bad="#dde1e6")
 
 
 def plot_residuals(fit: TableFit, ax: Axes | None = None) -> Axes:
@@ -105,7 +102,7 @@ def charts(fit: TableFit) -> list[Chart]:
 
 def _label(axis: Axis, labels: Sequence[str], names: Sequence[Any]) -> list[str]:
     step = -(-len(labels) // MOST_TICKS)
-    shown = [label if len(label) <= 24 else f"{label[:23]}…" for label in labels[::step]]
+    shown = [shortened(label, 24) for label in labels[::step]]
     axis.set_ticks(range(0, len(labels), step), shown)
     axis.set_label_text(" · ".join(names))
     return shown

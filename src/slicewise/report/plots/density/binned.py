@@ -1,24 +1,21 @@
-"""Plots of densities, and the charts of every result in `slicewise.density`."""
+"""Plots of a joint density, its marginals and its conditionals."""
 
 from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 
 from slicewise.arrays import Floats
-from slicewise.density import BinnedDensity, DensityLayers, FunctionalPCA, SmoothedCounts
+from slicewise.density import BinnedDensity
 from slicewise.density.tensors import margin_of
 from slicewise.density.wording import rough
 from slicewise.report.plots import Chart
-from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, drawing
+from slicewise.report.plots.style import ACCENT, BLUES, INK, MAIN, MUTED, drawing
 
 SHARES = (0.95, 0.8, 0.6, 0.4, 0.2)
-BLUES = LinearSegmentedColormap.from_list("density", ["white", "#9cc0e6", MAIN, "#14365c"])
-_MOST_DOTS, _MOST_MODES, _MOST_PAIRS, _MOST_TICKS = 1_000, 6, 3, 12
+_MOST_DOTS, _MOST_MODES, _MOST_PAIRS = 1_000, 6, 3
 _POINTS = 200
 
 
@@ -30,7 +27,7 @@ def plot_contours(
     x, y = (window(pair, j) for j in range(2))
     heights = pair.evaluate(x, y)
     with drawing(ax) as ax:
-        draw_regions(ax, x, y, heights, region_levels(pair))
+        _draw_regions(ax, x, y, heights, region_levels(pair))
         if model.counts_ is not None and model.n_rows_ <= _MOST_DOTS:
             keep = [model.feature_names_.index(name) for name in pair.feature_names_]
             counts = margin_of(model.counts_, keep)
@@ -79,92 +76,7 @@ def plot_conditionals(
     return ax
 
 
-def plot_counts(fit: SmoothedCounts, ax: Axes | None = None) -> Axes:
-    """The smoothed counts beside the observed; of many axes, the first two."""
-    axes = [axis for axis, size in enumerate(fit.counts.shape) if size > 1][:2] or [0]
-    counts, smooth = (margin_of(table, axes) for table in (fit.counts, fit.expected))
-    with drawing(ax) as ax:
-        if len(axes) == 1:
-            ax.stairs(counts, np.arange(len(counts) + 1) - 0.5, fill=True, color="#d5dbe1")
-            style = "-" if fit.ordered[axes[0]] else "o"
-            ax.plot(smooth, style, color=MAIN, linewidth=2)
-            ax.set(ylabel="count")
-        else:
-            image = ax.imshow(smooth, BLUES, vmin=0, aspect="auto")
-            ax.figure.colorbar(image, ax=ax, label="smoothed count", aspect=25)
-            for (row, column), count in np.ndenumerate(counts if max(counts.shape) <= 20 else []):
-                colour = "white" if smooth[row, column] > 0.55 * smooth.max() else INK
-                ax.text(column, row, f"{count:g}", ha="center", va="center", size=8, color=colour)
-        for side, axis in zip((ax.xaxis, ax.yaxis), axes[::-1], strict=False):
-            label_categories(side, fit.labels[axis])
-            side.set_label_text(fit.names[axis])
-    return ax
-
-
-def charts(result: Any) -> list[Chart]:
-    # These two modules build on this one.
-    from slicewise.report.plots import curves, layers
-
-    if isinstance(result, FunctionalPCA):
-        return curves.charts(result)
-    if isinstance(result, DensityLayers):
-        return layers.charts(result)
-    if isinstance(result, SmoothedCounts):
-        caption = "Blue shows the smoothed counts; the bars or figures are the observed ones."
-        return [Chart("Smoothed counts", caption, partial(plot_counts, result))]
-    return _density_charts(result)
-
-
-def window(model: BinnedDensity, column: int) -> Floats:
-    """Values of a column that show its density: all of it but the thin end of a long tail."""
-    values = model.grid(_POINTS)[column]
-    low, lower, upper, high = model.surface_.quantiles(column, [0.001, 0.02, 0.98, 0.999])
-    width = upper - lower
-    low, high = max(low, lower - width / 2) - width / 12, min(high, upper + width / 2) + width / 12
-    low, high = max(low, values[0]), min(high, values[-1])
-    if low >= high:
-        return values
-    return np.union1d(
-        values[(values > low) & (values < high)], np.linspace(low, high, _POINTS // 2)
-    )
-
-
-def region_levels(pair: BinnedDensity, shares: Sequence[float] = SHARES) -> Floats:
-    """The heights above which these shares of a density lie, apart from its point masses."""
-    smooth = np.outer(*(cells[:, 1] > cells[:, 0] for cells in pair.cells_))
-    mass = pair.probabilities_[smooth]
-    heights = mass / np.outer(*(axis.widths for axis in pair.axes_))[smooth]
-    order = np.argsort(-heights)
-    return np.interp(np.multiply(shares, mass.sum()), mass[order].cumsum(), heights[order])
-
-
-def draw_regions(ax: Axes, x: Floats, y: Floats, heights: Floats, levels: Floats) -> None:
-    edges = np.unique([*levels, 2 * max(heights.max(), levels.max())])
-    colours = BLUES(np.linspace(0.12, 0.62, len(edges) - 1))
-    ax.contourf(x, y, heights.T, edges, colors=colours)
-
-
-def label_categories(side: Any, labels: Sequence[Any]) -> None:
-    step = -(-len(labels) // _MOST_TICKS)
-    texts = [f"{label:g}" if isinstance(label, float) else str(label) for label in labels[::step]]
-    side.set_ticks(range(0, len(labels), step), texts)
-    if side.axis_name == "x" and len(texts) * max(map(len, texts)) > 50:
-        side.set_tick_params(labelrotation=45, labelrotation_mode="xtick")
-
-
-def _draw_histogram(ax: Axes, model: BinnedDensity, column: int) -> None:
-    assert model.counts_ is not None
-    axis, counts = model.axes_[column], margin_of(model.counts_, [column])
-    counts = axis.unround(counts, 0) / counts.sum()
-    bars = int(np.clip(2.5 * model.effective_rows_ ** (1 / 3), 8, 80))
-    for segment, run in axis.segments:
-        cuts = np.unique(np.linspace(0, segment.size, bars + 1).round()).astype(int)
-        edges = segment.value(cuts.astype(float))
-        heights = np.add.reduceat(counts[run], cuts[:-1]) / np.diff(edges)
-        ax.stairs(heights, edges, fill=True, color=MUTED, alpha=0.35)
-
-
-def _density_charts(model: BinnedDensity) -> list[Chart]:
+def charts(model: BinnedDensity) -> list[Chart]:
     names = model.feature_names_
     pairs = list(combinations(range(len(names)), 2))[:_MOST_PAIRS]
     contours = [
@@ -190,3 +102,44 @@ def _density_charts(model: BinnedDensity) -> list[Chart]:
         for j, name in enumerate(names)
     ]
     return contours + conditionals + marginals
+
+
+def window(model: BinnedDensity, column: int) -> Floats:
+    """Values of a column that show its density: all of it but the thin end of a long tail."""
+    values = model.grid(_POINTS)[column]
+    low, lower, upper, high = model.surface_.quantiles(column, [0.001, 0.02, 0.98, 0.999])
+    width = upper - lower
+    low, high = max(low, lower - width / 2) - width / 12, min(high, upper + width / 2) + width / 12
+    low, high = max(low, values[0]), min(high, values[-1])
+    if low >= high:
+        return values
+    return np.union1d(
+        values[(values > low) & (values < high)], np.linspace(low, high, _POINTS // 2)
+    )
+
+
+def region_levels(pair: BinnedDensity, shares: Sequence[float] = SHARES) -> Floats:
+    """The heights above which these shares of a density lie, apart from its point masses."""
+    smooth = np.outer(*(cells[:, 1] > cells[:, 0] for cells in pair.cells_))
+    mass = pair.probabilities_[smooth]
+    heights = mass / np.outer(*(axis.widths for axis in pair.axes_))[smooth]
+    order = np.argsort(-heights)
+    return np.interp(np.multiply(shares, mass.sum()), mass[order].cumsum(), heights[order])
+
+
+def _draw_regions(ax: Axes, x: Floats, y: Floats, heights: Floats, levels: Floats) -> None:
+    edges = np.unique([*levels, 2 * max(heights.max(), levels.max())])
+    colours = BLUES(np.linspace(0.12, 0.62, len(edges) - 1))
+    ax.contourf(x, y, heights.T, edges, colors=colours)
+
+
+def _draw_histogram(ax: Axes, model: BinnedDensity, column: int) -> None:
+    assert model.counts_ is not None
+    axis, counts = model.axes_[column], margin_of(model.counts_, [column])
+    counts = axis.unround(counts, 0) / counts.sum()
+    bars = int(np.clip(2.5 * model.effective_rows_ ** (1 / 3), 8, 80))
+    for segment, run in axis.segments:
+        cuts = np.unique(np.linspace(0, segment.size, bars + 1).round()).astype(int)
+        edges = segment.value(cuts.astype(float))
+        heights = np.add.reduceat(counts[run], cuts[:-1]) / np.diff(edges)
+        ax.stairs(heights, edges, fill=True, color=MUTED, alpha=0.35)

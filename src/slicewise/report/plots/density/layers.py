@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
 from slicewise.arrays import Floats
@@ -17,10 +16,19 @@ from slicewise.density.tensors import margin_of
 from slicewise.density.wording import rough
 from slicewise.findings import format_value
 from slicewise.report.plots import Chart
-from slicewise.report.plots.density import BLUES, label_categories, region_levels, window
-from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing
+from slicewise.report.plots.density.binned import region_levels, window
+from slicewise.report.plots.style import (
+    ACCENT,
+    BLUES,
+    INK,
+    MAIN,
+    MUTED,
+    SERIES,
+    SIGNED,
+    drawing,
+    label_categories,
+)
 
-_SIGNED = LinearSegmentedColormap.from_list("layer", [MAIN, "white", ACCENT], 255)
 _MOST_MAPS, _MOST_OUTLINES, _MOST_CURVES = 3, 6, 40
 
 
@@ -142,7 +150,7 @@ def _plot_cells(model: DensityLayers, table: Floats, ax: Axes | None, *, signed:
             ax.bar(centres[0], shares, color=np.where(signed & (shares > 0), ACCENT, MAIN))
             ax.set(ylabel="probability")
         else:
-            colours, least = (_SIGNED, -reach) if signed else (BLUES, 0)
+            colours, least = (SIGNED, -reach) if signed else (BLUES, 0)
             mesh = ax.pcolormesh(*centres, shares.T, cmap=colours, vmin=least, vmax=reach)
             ax.figure.colorbar(mesh, ax=ax, label="probability", aspect=25)
         _name_columns(model, ax, *keep)
@@ -167,7 +175,7 @@ def _plot_table(model: DensityLayers, table: Floats, ax: Axes | None, *, signed:
             ax.set(ylabel="density")
         else:
             levels = reach * (np.linspace(-1, 1, 16) if signed else np.linspace(0, 1, 11))
-            colours = (_SIGNED if signed else BLUES)(np.linspace(0, 1, len(levels) - 1))
+            colours = (SIGNED if signed else BLUES)(np.linspace(0, 1, len(levels) - 1))
             ax.contourf(*grid, heights.T, levels, colors=colours)
             lines = np.unique(region_levels(model.density().marginal(keep), [0.9, 0.5]))
             ax.contour(*grid, base.T, lines, colors=INK, linewidths=0.7, alpha=0.45)
