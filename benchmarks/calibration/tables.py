@@ -13,9 +13,9 @@ from slicewise.tables.likelihood import maximum_likelihood
 RATIO = "error over maximum likelihood's"
 
 
-def independent(shape, ratio):
-    """Probabilities whose margins rise geometrically by `ratio`, reversed on alternate axes."""
-    margins = [np.geomspace(1, ratio, size)[:: (-1) ** axis] for axis, size in enumerate(shape)]
+def independent(shape, ratio, rise=np.geomspace):
+    """Probabilities whose margins rise by `ratio`, reversed on alternate axes."""
+    margins = [rise(1, ratio, size)[:: (-1) ** axis] for axis, size in enumerate(shape)]
     cells = reduce(np.multiply.outer, margins)
     return cells / cells.sum()
 
@@ -55,8 +55,20 @@ def contaminated(shape, total, model, method, rng):
     cells = probabilities(shape, 3, model)
     planted = some_cells(rng, shape, 0.1)
     counts = multinomial(rng, total, cells) + planted * max(12 * total // cells.size, 30)
-    fit = fit_table(counts, model, method, random_state=rng)
-    design = Design.of(margins_of(model, fit.axes), np.ones(shape, bool))
+    return recovery(fit_table(counts, model, method, random_state=rng), model, cells, planted)
+
+
+def scattered(total, number, gain, rng):
+    """Some cells of a 5 × 5 table with linear margins, no two in a line, each get `gain`."""
+    cells, planted = independent((5, 5), 3, np.linspace), np.zeros((5, 5), bool)
+    planted[rng.permutation(5)[:number], rng.permutation(5)[:number]] = True
+    fit = fit_table(multinomial(rng, total, cells) + gain * planted, random_state=rng)
+    return recovery(fit, "independence", cells, planted) | {"error": error(fit.expected, cells)}
+
+
+def recovery(fit, model, cells, planted):
+    counts = fit.observed
+    design = Design.of(margins_of(model, fit.axes), np.ones(cells.shape, bool))
     likeliest = error(maximum_likelihood(counts, design), cells)
     informed = error(maximum_likelihood(counts, design, ~planted), cells)
     return {
@@ -78,13 +90,19 @@ def compound(rng, means):
     return rng.gamma(2 * rng.poisson(means), 0.37)
 
 
+def heavy_tailed(rng, means):
+    return means * np.exp(0.3 * rng.standard_t(5, means.shape))
+
+
 NOISES = {
+    "mildly overdispersed counts": lambda rng, means: rng.poisson(rng.gamma(2 * means, 0.5)),
     "negative binomial": lambda rng, means: rng.poisson(rng.gamma(5, means / 5)),
     "clustered counts": lambda rng, means: rng.poisson(rng.gamma(means / 4, 4)),
     "lognormal counts": lambda rng, means: rng.poisson(rng.lognormal(np.log(means), 0.7)),
+    "heavy-tailed counts": lambda rng, means: rng.poisson(heavy_tailed(rng, means)),
     "lognormal amounts": lambda rng, means: rng.lognormal(np.log(means), 1),
     "gaussian amounts": lambda rng, means: means * np.abs(rng.normal(1, 0.15, means.shape)),
-    "heavy-tailed amounts": lambda rng, means: means * np.exp(0.3 * rng.standard_t(5, means.shape)),
+    "heavy-tailed amounts": heavy_tailed,
     "gamma amounts": lambda rng, means: rng.gamma(2, means / 2),
     "sums of payments": lambda rng, means: compound(rng, means / 5),
     "mostly-zero amounts": lambda rng, means: (
@@ -101,7 +119,6 @@ def noisy(noise, shape, mean, rng):
     fit = fit_table(values)
     return {
         "any flag": fit.outliers.any(),
-        "share flagged": fit.outliers.mean(),
         "planted cells flagged": dirty.outliers[planted].mean(),
     }
 
@@ -152,6 +169,13 @@ def studies():
             runs,
             {"planted cells flagged": (0.9, 1)} | ({} if is_sparse else {RATIO: (0, 0.2)}),
         )
+    for total, number, gain, bands in [
+        (500, 2, 250, {"planted cells flagged": (0.98, 1), "error": (0, 0.07), RATIO: (0, 0.2)}),
+        (500, 4, 250, {"planted cells flagged": (0.98, 1), "error": (0, 0.07)}),
+        (66, 2, 30, {"planted cells flagged": (0.9, 1)}),
+    ]:
+        name = f"contaminated 5×5, N = {total}, {number} cells gain {gain}"
+        yield Study(name, partial(scattered, total, number, gain), 300, bands)
     trial = partial(clean, (10, 10), 300, 3, "independence", method="ml")
     yield Study("clean 10×10, N = 300, maximum likelihood", trial, 500, {"any flag": (0, 0.08)})
     for method in ("ltcs", "lmcs", "ltwsr", "lmwsr", "depth"):
@@ -160,8 +184,6 @@ def studies():
     yield Study("every method on 5×5, N = 500", efficiency, 40)
     for noise in NOISES:
         sparse = [] if noise.endswith("amounts") else [((25, 25), 3)]
-        # Tails heavier than any law that is allowed for hold real outliers; they must stay few.
-        band = {"share flagged": (0, 0.01)} if "heavy" in noise else {"any flag": (0, 0.08)}
-        for shape, mean in [((4, 4), 50), ((6, 6), 50), ((25, 25), 50), *sparse]:
+        for shape, mean in [*(((side, side), 50) for side in (4, 6, 10, 25)), *sparse]:
             name = f"noisy {'×'.join(map(str, shape))} of mean {mean}, {noise}"
-            yield Study(name, partial(noisy, noise, shape, mean), 200, band)
+            yield Study(name, partial(noisy, noise, shape, mean), 200, {"any flag": (0, 0.08)})

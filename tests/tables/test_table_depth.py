@@ -17,7 +17,8 @@ from slicewise.tables.design import Design
 
 
 def test_depths_of_the_paper_s_table():
-    likeliest, robust = fit_table(crime_2010(), method="ml"), fit_table(crime_2010())
+    likeliest = fit_table(crime_2010(), method="ml")
+    robust = fit_table(crime_2010(), noise="poisson")
     assert likeliest.depth == 0
     assert likeliest.tangent_depth == Depth(5, 5 / 25, exact=True)
     assert robust.replacement_depth == Depth(1, 1 / 62, exact=True)
@@ -40,7 +41,7 @@ def test_large_counts_get_a_bound_that_says_so(rng):
     fit = fit_table(rng.poisson(1e6, (12, 12)))
     assert not fit.replacement_depth.exact
     assert not fit.tangent_depth.exact
-    assert "(a bound)" in fit.summary().details[2]
+    assert "(a bound)" in fit.summary().tables[-1].note
     piled = np.sqrt(chi2.ppf(0.95, fit.df) * fit.expected.max())
     # Nobody needs more moves than it takes to pile the whole critical value on one cell.
     assert 0 < fit.replacement_depth.count <= piled

@@ -79,13 +79,13 @@ def test_a_tiny_pvalue_stays_positive_and_a_two_by_two_table_has_no_odd_cell():
     fit = fit_table([[45, 2], [1, 44]])
     assert fit.pvalue == pytest.approx(3.0129e-19, rel=1e-4, abs=0)
     assert not fit.outliers.any()
-    assert "as a whole does not follow" in fit.summary().headline
+    assert fit.summary().headline.startswith("The table shows an association")
 
 
 def test_an_empty_row_is_left_out_and_named():
     table = crime_2010()
     padded = table.reindex([1.0, *table.index], fill_value=0)
-    fit, plain = fit_table(padded), fit_table(table)
+    fit, plain = fit_table(padded, noise="poisson"), fit_table(table, noise="poisson")
     assert_allclose(fit.expected[1:], plain.expected)
     assert (fit.df, fit.whole_table.df) == (14, 16)
     assert "Left out unemployment 1.0 (empty)." in fit.notes

@@ -158,7 +158,7 @@ def test_the_command_reads_a_cross_table(run_json, tmp_path, totals):
         table["Total"] = table.sum(axis=1)
         table.loc["Total"] = table.sum()
     table.to_csv(tmp_path / "crime.csv")
-    result = run_json("table", tmp_path / "crime.csv")
+    result = run_json("table", tmp_path / "crime.csv", "--noise", "poisson")
     assert np.argwhere(result["outliers"]).tolist() == [[0, 0], [1, 3]]
     assert result["whole_table"]["pearson"] == pytest.approx(43.32833)
 

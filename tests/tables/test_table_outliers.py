@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import binom
 
 from slicewise import fit_table
 from slicewise.datasets.crime import crime_2010
@@ -25,7 +26,7 @@ def error(fit, truth):
 
 
 def test_the_two_outlying_cells_of_the_paper_s_table():
-    fit = fit_table(crime_2010())
+    fit = fit_table(crime_2010(), noise="poisson")
     cells = fit.outlying_cells
     assert cells[["unemployment", "detection", "observed"]].to_numpy().tolist() == [
         [9.8, 74.4, 1],
@@ -72,6 +73,38 @@ def test_overdispersed_tables_get_few_flags(rng, side):
     assert {fit.noise for fit in fits} == {"overdispersed"}
     assert sum(fit.outliers.any() for fit in fits) <= 3
     assert np.mean([fit.spread for fit in fits]) == pytest.approx(0.47, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("side", "runs", "draw"),
+    [
+        (4, 100, lambda rng, e: rng.poisson(rng.gamma(5, e / 5))),
+        (4, 100, lambda rng, e: rng.gamma(2 * rng.poisson(e / 12), 0.37)),
+        (25, 40, lambda rng, e: e * np.exp(0.3 * rng.standard_t(5, e.shape))),
+    ],
+    ids=["small and overdispersed", "sums of a few payments", "heavy tails"],
+)
+def test_clean_tables_hold_the_rate_of_false_alarms(rng, side, runs, draw):
+    truth = means((side, side), 50)
+    alarms = sum(fit_table(draw(rng, truth)).outliers.any() for _ in range(runs))
+    assert binom.sf(alarms - 1, runs, 0.05) > 0.005
+
+
+@pytest.mark.parametrize("zeros", [0, 0.6])
+def test_neither_outliers_nor_zeros_pass_for_a_heavy_tail(rng, zeros):
+    truth, planted = means((25, 25), 50), rng.random((25, 25)) < 0.05
+    flows = truth * np.exp(0.3 * rng.standard_t(5, truth.shape)) * (rng.random(truth.shape) > zeros)
+    fit = fit_table(flows + planted * 200 * truth)
+    assert fit.outliers[planted].mean() >= 0.9
+    assert_array_equal(fit.outliers, np.abs(fit.residuals) > fit.threshold)
+
+
+def test_without_a_flag_no_cell_is_left_out_of_the_fit(shared):
+    path = shared / "data" / "tidy" / "powiats.csv"
+    fit = fit_table(pd.read_csv(path), rows="unemployment_rate", columns="mean_wage")
+    assert not fit.outliers.any()
+    assert_allclose(fit.expected, fit.observed.mean(), rtol=0.1)  # The margins are nearly equal.
+    assert fit.summary().headline.startswith("The table shows an association")
 
 
 @given(st.integers(0, 999), st.sampled_from([1e-9, 0.37, 1e12]))

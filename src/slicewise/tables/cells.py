@@ -15,6 +15,7 @@ from slicewise.errors import InputError, LimitError
 from slicewise.tables.design import Margin
 
 MAX_CELLS = 10_000_000
+RAW_ROWS = "For raw rows, name the two variables with rows= and columns= (--rows and --columns)."
 QUASI_INDEPENDENCE = "quasi-independence"
 
 
@@ -46,6 +47,8 @@ class Cells:
                 " Write 0 if nothing was counted there. If the cell cannot occur, make it a "
                 "structural zero: 'missing' does so for all blank cells, 'diagonal' for those."
             )
+        if more and self.values.ndim == 2:
+            message += f" {RAW_ROWS}"
         raise InputError(message)
 
 

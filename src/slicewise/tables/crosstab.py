@@ -12,9 +12,8 @@ from scipy import sparse
 from slicewise.data.inputs import as_table
 from slicewise.data.names import counted, find_columns, listing
 from slicewise.errors import InputError
-from slicewise.tables.cells import Cells, check_shape
+from slicewise.tables.cells import RAW_ROWS, Cells, check_shape
 
-RAW_ROWS = "For raw rows, name the two variables with rows= and columns= (--rows and --columns)."
 _TOTAL = re.compile(r"((grand|row|column|col)[ _.]?)?totals?|ogółem|razem|suma|insgesamt|gesamt")
 _PERHAPS_TOTAL = re.compile(r"(all|sums?|totals?|world|overall|margin|t)\b.*")
 _COUNT_HEADER = re.compile(r"counts?|freq(uency)?|n|value|amount")

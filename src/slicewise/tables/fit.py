@@ -73,7 +73,7 @@ def fit_table(
         How cells vary about the model. The last two take the scale from the residuals.
         ``"counts"`` chooses between Poisson and overdispersed, and ``"auto"`` among all three.
     alpha : float
-        The probability that a table which follows the model gets any flag.
+        The probability, at most, that a table which follows the model gets any flag.
     keep : int, optional
         The rank of the loss at which a Shane–Simonoff fit stops.
     rank_weights : array, optional

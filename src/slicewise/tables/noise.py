@@ -120,7 +120,7 @@ class Overdispersed:
         doubt = np.minimum(variance[high] / (1 - h) * stretch, 1)
         lognormal = _poisson_lognormal(n, np.log(predicted) - mixing / 2, mixing + doubt)
         squares[high] = np.minimum(squares[high], lognormal)
-        scores = np.copysign(_studentised(squares, kept, df), counts - expected)
+        scores = np.copysign(studentised(squares, kept, df), counts - expected)
         return Scored(fit, scores, leverage, np.sqrt(inflation / expected))
 
 
@@ -159,7 +159,7 @@ class Amounts:
         tweedie = shape * _tweedie(below, power)
         normal = residuals**2 / (factor * spread**2)
         squares = np.where(residuals < 0, np.minimum(normal, tweedie), normal)
-        scores = np.copysign(_studentised(squares, kept, df), residuals)
+        scores = np.copysign(studentised(squares, kept, df), residuals)
         return Scored(np.exp(np.clip(fitted, -700, 700)), scores, leverage, spread)
 
 
@@ -246,7 +246,7 @@ def _spread_law(
     return np.sqrt(level * np.exp(slope * within)), slope
 
 
-def _studentised(squares: Floats, kept: Bools, df: int) -> Floats:
+def studentised(squares: Floats, kept: Bools, df: int) -> Floats:
     """Normal scores from squared ones whose scale was estimated on `df` degrees of freedom.
 
     A kept cell is first taken out of that estimate. Student's t becomes normal by Wallace's rule.

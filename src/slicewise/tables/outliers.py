@@ -1,44 +1,71 @@
 """Choose a law for the noise, and find the cells that the fit to the others cannot explain."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import betaln, gammaln, ndtri
+from scipy.special import betainc, betaln, ndtri
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Bools, Floats
 from slicewise.tables.design import Design
-from slicewise.tables.goodness import LEAST_EXPECTED, excess_variation
-from slicewise.tables.likelihood import maximum_likelihood
+from slicewise.tables.goodness import excess_variation
+from slicewise.tables.likelihood import deviances, maximum_likelihood
 from slicewise.tables.noise import (
     LEAST_DF_FOR_TREND,
     SMALL_DF,
     Amounts,
     Overdispersed,
     Poisson,
+    studentised,
 )
 from slicewise.tables.polish import median_polish, sizes_by_level, typical_size
 from slicewise.tables.stepping import Screening, search
+from slicewise.tables.tails import threshold
 
 NOISES = ("auto", "counts", "poisson", "overdispersed", "amounts")
 # Whole numbers with this many times the variance of counts are money or the like.
 AMOUNTS_DISPERSION = 1000
 OVERDISPERSION_LEVEL = 0.05
-# The log-odds that the wider law must win by where the test has not rejected Poisson counts.
-DENSE_PRICE, SPARSE_PRICE = 2, 5
 
 
 def screen(counts: Floats, design: Design, noise: str, alpha: float, *, robust: bool) -> Screening:
-    """Flag cells so that a clean table has any flag with a probability of about `alpha`.
+    """Flag cells so that a clean table has any flag with a probability of at most about `alpha`.
 
     Without `robust`, each cell is judged once, against a fit to all the others.
     """
     critical = float(-ndtri(alpha / (2 * design.n_cells)))
     if noise != "amounts":
-        found = _screen_counts(counts, design, noise, critical, robust)
-        if noise != "auto" or not _is_money(found, design):
-            return found
-    return _screen_amounts(counts, design, critical, robust)
+        found = _screen_counts(counts, design, noise, alpha, critical, robust)
+    if noise == "amounts" or (noise == "auto" and _is_money(found, design)):
+        found = _screen_amounts(counts, design, critical, robust)
+    if found.noise != "poisson":
+        found = _allow_for_tails(found, counts, design, alpha)
+    if found.noise == "overdispersed" and not found.outliers.any():
+        found = _readmit(found, counts, design)
+    return found
+
+
+def _allow_for_tails(found: Screening, counts: Floats, design: Design, alpha: float) -> Screening:
+    """Withdraw the flags that a heavy tail explains."""
+    scores = found.fit.scores
+    judged = scores[design.live & (counts > 0)]  # Zeros pile up at a floor, and show no tail.
+    critical = threshold(judged, len(judged) - design.rank, found.critical, alpha)
+    outliers = found.outliers & (np.abs(scores) > critical)
+    crowded = found.crowded and np.array_equal(outliers, found.outliers)
+    return replace(found, outliers=outliers, critical=critical, crowded=crowded)
+
+
+def _readmit(found: Screening, counts: Floats, design: Design) -> Screening:
+    """With nothing flagged, the fit describes every cell. The verdict on each stands."""
+    if found.fit.leverage[design.live].all():
+        return found
+    fit = Overdispersed(_traced(counts, design), design).score(design.live, None)
+    scores = np.where(np.abs(fit.scores) < found.critical, fit.scores, found.fit.scores)
+    return replace(found, fit=replace(fit, scores=scores))
+
+
+def _traced(counts: Floats, design: Design) -> Floats:
+    """A trace in each cell keeps a line alive when its only count is set aside."""
+    return counts + design.live * (1e-6 * min(counts.sum() / design.n_cells, 1))
 
 
 def _is_money(found: Screening, design: Design) -> bool:
@@ -50,72 +77,57 @@ def _is_money(found: Screening, design: Design) -> bool:
 
 
 def _screen_counts(
-    counts: Floats, design: Design, noise: str, critical: float, robust: bool
+    counts: Floats, design: Design, noise: str, alpha: float, critical: float, robust: bool
 ) -> Screening:
     polished = median_polish(np.log(counts + 0.5), design)
     roots = 2 * (np.sqrt(counts + 0.5) - np.exp(polished / 2))
     size = typical_size(roots, design)
-    # A trace in each cell keeps a line alive when its only count is set aside.
-    traced = counts + design.live * (1e-6 * min(counts.sum() / design.n_cells, 1))
+    traced = _traced(counts, design)
 
-    def overdispersed() -> Screening:
+    def overdispersed(known: Bools | bool = False) -> Screening:
         if design.df < SMALL_DF:
             logs = np.log(counts + 0.5) - polished
             ratios = np.abs(logs) / (typical_size(logs, design) + 1e-9)
-            sizes = np.minimum(np.abs(roots) / max(size, 1), ratios)
+            sizes = np.minimum(np.abs(roots) / max(size, 1), ratios) + 3 * known
         else:
             sizes = np.abs(roots) / np.maximum(sizes_by_level(roots, polished, design), 1)
         return search(Overdispersed(traced, design), sizes / 3, critical, robust)
 
     if noise == "overdispersed" or (noise != "poisson" and size >= 2 and design.df >= SMALL_DF):
         return overdispersed()
-    law = Poisson(traced, design, critical)
-    found = search(law, np.abs(roots) / 2.5, critical, robust)
+    found = search(Poisson(traced, design, critical), np.abs(roots) / 2.5, critical, robust)
+    unflagged = maximum_likelihood(counts, design, design.live & ~found.outliers)
     if noise != "poisson" and design.df > 1:
-        found = _likelier(counts, design, found, overdispersed, robust)
-    if found.noise == "poisson" and robust:
-        untraced = maximum_likelihood(counts, design, design.live & ~found.outliers)
-        return replace(found, fit=replace(found.fit, expected=untraced))
-    return found
+        if found.crowded or _chance_of_flags(counts, design, found, unflagged) > alpha:
+            return overdispersed()
+        kept, fit = design.live & ~(found.outliers & robust), found.fit
+        excess = excess_variation(counts[kept], fit.expected[kept], fit.leverage[kept])
+        if excess.pvalue < OVERDISPERSION_LEVEL:
+            return overdispersed(found.outliers)
+    return replace(found, fit=replace(found.fit, expected=unflagged)) if robust else found
 
 
-def _likelier(
-    counts: Floats,
-    design: Design,
-    poisson: Screening,
-    overdispersed: Callable[[], Screening],
-    robust: bool,
-) -> Screening:
-    """Choose between Poisson counts with their outliers, and a wider law with its own."""
-    kept, fit = design.live & ~(poisson.outliers & robust), poisson.fit
-    excess = excess_variation(counts[kept], fit.expected[kept], fit.leverage[kept])
-    is_rejected = excess.pvalue < OVERDISPERSION_LEVEL
-    if poisson.crowded or not robust:
-        return overdispersed() if is_rejected or poisson.crowded else poisson
-    # In a small table the flags themselves can use up the excess, so the test is not enough.
-    if not is_rejected and not (design.df < SMALL_DF and poisson.outliers.any()):
-        return poisson
-    is_sparse = counts.sum() < LEAST_EXPECTED * design.n_cells
-    price = 0 if is_rejected else SPARSE_PRICE if is_sparse else DENSE_PRICE
-    wider = overdispersed()
-    gain = _surprise(counts, design, poisson) - _surprise(counts, design, wider)
-    return wider if gain > price else poisson
+def _chance_of_flags(counts: Floats, design: Design, found: Screening, unflagged: Floats) -> float:
+    """A bound on the chance that overdispersion alone lets so few cells hold so much of G².
 
-
-def _surprise(counts: Floats, design: Design, found: Screening) -> float:
-    """Minus the log-probability of the table, if any cell may be replaced by any count.
-
-    The other cells are negative binomial, and the model's parameters are integrated out.
+    In a small table the flags can use up the overdispersion, and leave cells that look Poisson.
+    This is the F test of the k flagged cells against the others, times the ways to choose them,
+    and times 2ᵏ, which shares one level among all k.
     """
-    kept, flagged = design.live & ~found.outliers, counts[found.outliers]
-    n, e = counts[kept], found.fit.expected[kept]
-    extra = np.maximum(found.fit.spread[kept] ** 2 * e - 1, 1e-6)
-    size = e / extra
-    logs = gammaln(n + size) - gammaln(size) - gammaln(n + 1)
-    logs += n * np.log(extra) - (n + size - found.fit.leverage[kept] / 2) * np.log1p(extra)
-    places = betaln(len(n) + 1, len(flagged) + 1)
-    values = np.log(np.maximum(flagged, found.fit.expected[found.outliers]) + 1) + 1
-    return float(values.sum() - places - logs.sum())
+    flags = np.count_nonzero(found.outliers)
+    df = design.df - flags
+    if not flags or df < 1:
+        return float(flags > 0)
+    kept = ~found.outliers & (unflagged > 0)
+    n, e = counts[kept], unflagged[kept]
+    whole = deviances(counts[design.live], maximum_likelihood(counts, design)[design.live])
+    fall = max(whole.sum() - deviances(n, e).sum(), 0)
+    # Weighted, so that nearly empty cells cannot dominate.
+    free = (e / (e + 1)) @ (1 - found.fit.leverage[kept])
+    rest = df * max(((n - e) ** 2 / (e + 1)).sum() / (free + 1e-9), 1)
+    ways = -betaln(design.n_cells - flags + 1, flags + 1) - np.log(design.n_cells + 1)
+    tail = betainc(df / 2, flags / 2, rest / (rest + fall))
+    return float(np.exp(min(ways + flags * np.log(2) + np.log(tail), 0))) if tail else 0.0
 
 
 def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bool) -> Screening:
@@ -130,7 +142,13 @@ def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bo
 
     # A zero is as far down as a Poisson law of the cell's spread would put it, unless zeros are
     # common among such cells, as they are where a flow may go unreported.
-    zeros, zero_scores = design.live & ~positive.live, np.sqrt(2) / found.fit.spread
+    zeros, variance = design.live & ~positive.live, found.fit.spread**2
+    df = max(positive.df - int(found.outliers.sum()), 1)
+    if df < SMALL_DF:
+        # A small table cannot show that its small cells are not sums of a few items.
+        sizes = found.fit.expected
+        variance = np.maximum(variance, (variance * sizes)[positive.live].mean() / sizes)
+    zero_scores = studentised(2 / variance, np.zeros_like(zeros), df)
     telling = design.live & (zero_scores > critical)
     rare = np.count_nonzero(zeros & telling) <= max(np.count_nonzero(telling) / 20, 1)
     counted = zeros & (rare and positive.df > 1)

@@ -33,8 +33,8 @@ class TableFit(Displayed):
         Each cell against the fit to the other unflagged cells, on the scale of a standard normal
         variable. NaN where a cell was not judged.
     threshold, alpha : float
-        Cells are flagged past this size of residual, which a clean table reaches with a
-        probability of about `alpha`.
+        Cells are flagged past this size of residual, which rises with the weight of the
+        residuals' tails. A clean table gets a flag with a probability of at most about `alpha`.
     noise : {"poisson", "overdispersed", "amounts"}
         The law by which cells were judged.
     spread : float

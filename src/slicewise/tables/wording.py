@@ -3,12 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from slicewise.arrays import Floats
 from slicewise.data.names import counted
 from slicewise.findings import Exhibit, Findings, format_value
 from slicewise.tables.depth import Depth
+from slicewise.tables.noise import SMALL_DF
 from slicewise.tables.result import TableFit, list_cells
 
 NEAREST = 5
+SMALLEST_SHOWN = 1e-15
 METHOD_NAMES = {
     "robust": "Robust",
     "ml": "Maximum-likelihood",
@@ -36,11 +39,13 @@ def findings(fit: TableFit) -> Findings:
     if fit.whole_table.df == 0:
         headline = "The model fits every cell exactly, so there is nothing to test or to flag."
         return Findings(title, headline, notes=fit.notes)
-    details = [_noise(fit), _test(fit), _depths(fit), _CAUTIONS.get(fit.method), _hint(fit)]
+    details = [_noise(fit), _test(fit), _CAUTIONS.get(fit.method), _hint(fit)]
+    if fit.method == "depth" and fit.noise == "amounts":
+        details.append(_depths(fit))
     tables = [_outlying(fit)] if fit.outliers.any() else []
     is_rough = fit.noise != "poisson" or fit.pvalue < fit.alpha
     if is_rough and len(fit.outlying_cells) < NEAREST and fit.whole_table.df > 1:
-        tables.append(_nearest(fit))
+        tables.extend(_nearest(fit))
     if fit.noise != "amounts":
         tables.append(_statistics(fit))
     cells = counted(int((fit.expected > 0).sum()), "cell")
@@ -66,8 +71,9 @@ def _headline(fit: TableFit) -> str:
             f"{flagged:,} that can be set aside. Fit more margins."
         )
     if not flagged:
-        rejected = ", but the table as a whole does not follow the model" * (fit.pvalue < fit.alpha)
-        return f"None of the {judged:,} cells stands out from the others{rejected}."
+        if fit.whole_table.df == 1:
+            return f"{_verdict(fit)}With one degree of freedom, no single cell can stand out."
+        return f"{_verdict(fit)}None of the {judged:,} cells stands out from the others."
     *labels, observed, expected, _, _ = (c.iloc[0] for _, c in fit.outlying_cells.items())
     cell = ", ".join(f"{axis} {label}" for axis, label in zip(fit.axes, labels, strict=True))
     return (
@@ -77,17 +83,39 @@ def _headline(fit: TableFit) -> str:
     )
 
 
+def _verdict(fit: TableFit) -> str:
+    if np.isnan(fit.pvalue):
+        return ""
+    is_rejected = fit.pvalue < fit.alpha
+    if _is_independence(fit):
+        axes = " and ".join(fit.axes) if len(fit.axes) == 2 else "the axes"
+        finding = f"The table shows {'an' if is_rejected else 'no'} association between {axes}"
+    else:
+        finding = f"The table as a whole {'departs from' if is_rejected else 'follows'} the model"
+    return f"{finding} ({_pvalue(fit)}). "
+
+
+def _pvalue(fit: TableFit) -> str:
+    return f"p < {SMALLEST_SHOWN:g}" if fit.pvalue < SMALLEST_SHOWN else f"p = {fit.pvalue:.2g}"
+
+
 def _figure(value: float) -> str:
     return format_value(int(value) if value % 1 == 0 and value < 1e12 else value)
 
 
 def _noise(fit: TableFit) -> str:
-    promise = f"About {100 * fit.alpha:g}% of tables that follow the model get a flag by chance."
+    promise = f"Up to about {100 * fit.alpha:g}% of tables that follow the model get a chance flag."
     if fit.noise == "overdispersed":
-        return (
-            "The counts vary about the model more than chance alone would make them, typically by "
-            f"{fit.spread:.0%}, and cells are judged against that scatter. {promise}"
+        text = (
+            "The counts may vary about the model more than chance alone would make them, so cells "
+            f"are judged against the table's own scatter, typically {fit.spread:.0%}. {promise}"
         )
+        if fit.whole_table.df < SMALL_DF:
+            text += (
+                " A small table shows its scatter poorly. If it counts independent observations, "
+                "--noise poisson (in Python, noise='poisson') can find milder outliers."
+            )
+        return text
     if fit.noise == "poisson":
         return f"Cells are judged as counts that vary by chance alone. {promise}"
     text = (
@@ -108,10 +136,9 @@ def _test(fit: TableFit) -> str:
     if np.isnan(fit.pvalue):
         return ""
     verdict = "rejects" if fit.pvalue < fit.alpha else "does not reject"
-    pvalue = "p < 1e-300" if fit.pvalue < 1e-300 else f"p = {fit.pvalue:.2g}"
     return (
         f"On all cells, with a total count of {fit.total:,.0f}, the test {verdict} the model: "
-        f"{pvalue}, {_TESTS[fit.pvalue_method]}."
+        f"{_pvalue(fit)}, {_TESTS[fit.pvalue_method]}."
     )
 
 
@@ -147,14 +174,22 @@ def _outlying(fit: TableFit) -> Exhibit:
     return _listed("Outlying cells", fit.outlying_cells, note)
 
 
-def _nearest(fit: TableFit) -> Exhibit:
-    sizes = np.where(fit.outliers, np.nan, -np.abs(fit.residuals)).ravel()
+def _nearest(fit: TableFit) -> list[Exhibit]:
+    largest = _unflagged(fit, np.abs(fit.residuals))
+    note = "" if fit.outliers.any() else f"A flag takes a residual past ±{fit.threshold:.2f}."
+    tables = [_listed("Largest residuals without a flag", largest, note)]
+    # Among amounts, crumbs can crowd out the large excesses that a reader is after.
+    if (largest.iloc[:, -1] < 0).all():
+        tables.append(_listed("Furthest above the fit", _unflagged(fit, fit.residuals), ""))
+    return tables
+
+
+def _unflagged(fit: TableFit, ranking: Floats) -> pd.DataFrame:
+    sizes = np.where(fit.outliers, np.nan, -ranking).ravel()
     count = min(NEAREST, int(np.isfinite(sizes).sum()))
     cells = np.argpartition(sizes, count - 1)[:count]
     cells = cells[np.argsort(sizes[cells])]
-    frame = list_cells(cells, fit.axes, fit.levels, fit.observed, fit.expected, fit.residuals)
-    note = f"A flag takes a residual past ±{fit.threshold:.2f}."
-    return _listed("Largest residuals without a flag", frame, note)
+    return list_cells(cells, fit.axes, fit.levels, fit.observed, fit.expected, fit.residuals)
 
 
 def _listed(title: str, cells: pd.DataFrame, note: str) -> Exhibit:
@@ -177,6 +212,5 @@ def _statistics(fit: TableFit) -> Exhibit:
     if fit.method != "ml" and (flagged or fit.method != "robust"):
         cells = f"without {counted(flagged, 'cell')}" if flagged else "all cells"
         rows.append((f"this fit, {cells}", fit.pearson, fit.pearson_nonzero, fit.deviance, fit.df))
-    return Exhibit(
-        "Fit", pd.DataFrame(rows, columns=["fit", "X²", "X², non-empty cells", "G²", "df"])
-    )
+    frame = pd.DataFrame(rows, columns=["fit", "X²", "X², non-empty cells", "G²", "df"])
+    return Exhibit("Fit", frame, _depths(fit))

@@ -8,4 +8,5 @@ from slicewise.tables import TableFit, fit_table
 
 
 def fit() -> TableFit:
-    return fit_table(crime_2010())
+    # Each subregion is counted once, so the counts are multinomial, as in the paper.
+    return fit_table(crime_2010(), noise="poisson")
