@@ -30,6 +30,7 @@ def accuracy(name, law, rng):
     figures = {"right count": float(model.n_components_ == len(span))}
     if len(span):
         figures["error"] = subspace_error(model.components_, span)
+        figures["error at the right count"] = figures["error"] if figures["right count"] else np.nan
         figures["SIR's error"] = subspace_error(
             SIR(len(span), inference=False).fit(x, y).components_, span
         )
@@ -175,9 +176,11 @@ def _real_tables():
 
 def studies():
     # Half of plain SIR's error on Li's two models, and the right count in nine runs of ten.
-    errors = {"quad": (0, 0.18), "ratio": (0, 0.135), "sym": (0, 0.1), "spread": (0, 0.28)}
+    errors = {"quad": (0, 0.18), "ratio": (0, 0.135), "sym": (0, 0.1)}
     for name in ("null", "lin", "quad", "ratio", "sym", "mix", "spread", "mean and spread"):
         bands = {"right count": (0.9, 1), "error": errors.get(name, (0, 1))}
+        if name == "spread":  # No worse than SIR, which is told the count.
+            bands["error at the right count"] = (0, 0.28)
         yield Study(f"accuracy, {name}", partial(accuracy, name, "gaussian"), 50, bands)
     for name in ("null", "lin", "mix"):
         for law in LAWS[1:]:

@@ -205,6 +205,22 @@ def test_a_repeated_code_is_a_cluster_and_its_name_no_predictor(rng):
     assert_allclose(model.component_se_, SIR().fit(data, "y", groups=units).component_se_)
 
 
+def test_rows_in_time_order_are_clustered_in_stretches(rng):
+    x, y = sample(rng, "normal", 300, 2)
+    data = pd.DataFrame(x, columns=["u", "v"]).assign(y=y)
+    days = pd.date_range("2020-01-01", periods=300)
+    expected = SIR().fit(data, "y", groups=np.arange(300) // 30).component_se_
+    assert_allclose(SIR().fit(data.assign(day=days), "y").component_se_, expected)
+    births = SIR().fit(data.assign(day=rng.permutation(days)), "y")
+    assert_allclose(births.component_se_, SIR().fit(data, "y").component_se_)
+
+
+def test_a_response_that_one_value_dominates_is_pointed_out(rng):
+    x, y = sample(rng, "normal", 200, 2)
+    y[5] = 99_999
+    assert "99,999" in " ".join(IndexRegressor(inference=False).fit(x, y).summary().details)
+
+
 def test_fractions_are_sampling_weights(rng):
     (x, y), weights = sample(rng, "normal"), rng.uniform(100, 200, 500)
     expected = SIR(weight_kind="sampling").fit(x, y, weights)

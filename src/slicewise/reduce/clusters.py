@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from slicewise.data.dataset import Dataset
+from slicewise.data.dataset import Block, Dataset
 from slicewise.data.encoding import Term
 from slicewise.data.names import counted
 from slicewise.data.survey import survey
@@ -22,17 +22,16 @@ _HEAD_ROWS = 50_000
 _MOST_CELLS = 10_000_000
 
 
-def clustered(data: Dataset, absorbed: Sequence[str]) -> Dataset:
-    """The data with its clusters, if it has any, and a remark on them."""
+def clustered(data: Dataset, absorbed: Sequence[str]) -> tuple[Dataset, int]:
+    """The data with its clusters and a remark on them, and their number, which may be 0."""
     term = data.layout.labels.get(CLUSTER) or _small_groups(data, absorbed)
     if term is None and (name := _repeated_identifier(data)):
         if data.n_rows * len(data.feature_names) > _MOST_CELLS:
-            return data.remarking(f"{name} repeats, but rows count as independent: see --cluster.")
+            remark = f"{name} repeats, but rows count as independent: see --cluster."
+            return data.remarking(remark), 0
         term = Term(name, levels=survey(data.table, [name], labels=[name]).levels(name))
     if term is None:
-        dates = [name for name in data.identifiers if data.table.kinds[name] == "date"]
-        advice = "Rows count as independent. If they are a time series, cluster them by year."
-        return data.remarking(advice) if dates else data
+        return _in_stretches(data) if _is_series(data) else (data, 0)
     count = len(term.levels or ())
     if count < FEWEST_CLUSTERS:
         raise InputError(
@@ -41,7 +40,32 @@ def clustered(data: Dataset, absorbed: Sequence[str]) -> Dataset:
         )
     data = replace(data, layout=replace(data.layout, labels={**data.layout.labels, CLUSTER: term}))
     remark = f"Inference allows for {count:,} clusters of rows ({term.column})."
-    return _without_aliases(data, term).remarking(remark)
+    return _without_aliases(data, term).remarking(remark), count
+
+
+def _is_series(data: Dataset) -> bool:
+    """Whether the rows are in the order of a column of dates, with enough of them to split."""
+    names = [name for name in data.identifiers if data.table.kinds[name] == "date"]
+    if not names or data.n_rows < 3 * FEWEST_CLUSTERS:
+        return False
+    columns = (values.dropna() for _, values in _head(data, names).items())
+    return any(
+        (dates.is_monotonic_increasing or dates.is_monotonic_decreasing) and dates.nunique() > 1
+        for dates in columns
+    )
+
+
+def _in_stretches(data: Dataset) -> tuple[Dataset, int]:
+    count = max(round(data.n_rows ** (1 / 3)), FEWEST_CLUSTERS)
+    remark = (
+        f"The rows are in time order, so inference treats {count:,} stretches of them as clusters. "
+        "Series that trend can still look related by chance: use their changes."
+    )
+    return data.mapped(partial(_stretched, count, data.table.n_rows)).remarking(remark), count
+
+
+def _stretched(count: int, n_rows: int, block: Block) -> Block:
+    return replace(block, labels={**block.labels, CLUSTER: block.rows * count // n_rows})
 
 
 def _small_groups(data: Dataset, absorbed: Sequence[str]) -> Term | None:

@@ -65,7 +65,9 @@ def main_columns(model: Any) -> str:
 
 def cautions(model: Any, shown: int) -> tuple[str, ...]:
     """What a reader must know before reading single coefficients."""
-    sentences = []
+    sentences, notes = [], model.data_notes_
+    if notes.rows_used < notes.rows_read / 2:
+        sentences.append(f"Only {notes.rows_used / notes.rows_read:.0%} of the rows are complete.")
     if shown and model.collinear_groups_:
         groups = "; ".join(listing(group, 5) for group in model.collinear_groups_[:3])
         if more := model.collinear_groups_[3:]:

@@ -97,13 +97,12 @@ def label_roles(groups: Any, absorb: Any) -> dict[str, Any]:
     return {CLUSTER: groups, **{f"{_ABSORB} {k + 1}": name for k, name in enumerate(names)}}
 
 
-def pose(data: Dataset, *, weight_kind: str = "frequency", normal_scores: bool = False) -> Problem:
+def pose(data: Dataset, *, weight_kind: str = "auto", normal_scores: bool = False) -> Problem:
     """Apply the options that all reductions share to a prepared data set."""
     check_choice("weight_kind", weight_kind, WEIGHT_KINDS)
     roles = [role for role in data.layout.labels if role.startswith(_ABSORB)]
-    data = clustered(data, roles)
-    design = Design(n_clusters=len(data.levels(CLUSTER)) if CLUSTER in data.layout.labels else 0)
-    problem = Problem(data, design)
+    data, n_clusters = clustered(data, roles)
+    problem = Problem(data, Design(n_clusters=n_clusters))
     if data.layout.weights is not None:
         problem = _weighted(problem, weight_kind)
     if normal_scores:

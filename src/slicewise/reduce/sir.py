@@ -43,8 +43,9 @@ class SIR(Incremental):
         Rows per slice, in place of `n_slices`.
     cuts : sequence of float, optional
         The slices' upper ends, in place of sample quantiles.
-    weight_kind : "frequency" or "sampling"
-        What `sample_weight` means. The scale of sampling weights changes nothing.
+    weight_kind : "auto", "frequency" or "sampling"
+        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
+        takes whole numbers as frequencies, and others as sampling weights.
     normal_scores : bool
         Whether to replace skewed predictors by their normal scores.
     split : bool
@@ -86,7 +87,7 @@ class SIR(Incremental):
         *,
         slice_size: int | None = None,
         cuts: Sequence[float] | None = None,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         normal_scores: bool = False,
         split: bool = False,
         element_covariance: bool = False,

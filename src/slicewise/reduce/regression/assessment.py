@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from slicewise.arrays import Bools, Floats
 from slicewise.reduce.intervals import Estimates
@@ -32,7 +33,9 @@ class Assessment:
     kinds: list[str]
 
 
-def assess(fitted: Fitted, sources: Sequence[str], rare: Bools, with_errors: bool) -> Assessment:
+def assess(
+    fitted: Fitted, sources: Sequence[str], rare: Bools, refits: Sequence[Fitted], with_errors: bool
+) -> Assessment:
     """Unrefined directions get no errors here: theirs are the reducer's."""
     rows, found = fitted.rows.plain, fitted.found
     contrasts = find_contrasts(rows, sources)
@@ -45,7 +48,7 @@ def assess(fitted: Fitted, sources: Sequence[str], rare: Bools, with_errors: boo
         of_coefficients[: found.mean.count], of_link = _variances(
             found.mean, found.guide, contrasts
         )
-        of_effects = of_link + of_averaging
+        of_effects = _with_instability(of_link + of_averaging, refits, contrasts)
         if found.mean.count > 1 and not found.mean.n_tilts:
             of_coefficients[:] = np.nan  # Any axes span all the columns.
     if with_errors and found and found.spread:
@@ -66,6 +69,21 @@ def assess(fitted: Fitted, sources: Sequence[str], rare: Bools, with_errors: boo
         estimates(rows.whitening.matrix @ rows.slopes, of_linear),
         [kinds.get(j, SLOPE) for j in range(len(effects))],
     )
+
+
+def _with_instability(
+    variances: Floats, refits: Sequence[Fitted], contrasts: Sequence[Contrast]
+) -> Floats:
+    """The variances, plus any variance among the refits beyond what they lead one to expect.
+
+    The linearised model takes the search's outcome as given; the refits repeat the search.
+    """
+    if not refits:
+        return variances
+    freedom = len(refits) - 1
+    among = np.var([average_effects(fit, contrasts)[0] for fit in refits], axis=0)
+    # By the jackknife, a smooth estimate's `among` is its variance times χ²/freedom².
+    return variances + np.maximum(among - variances * special.chdtri(freedom, 0.05) / freedom**2, 0)
 
 
 def _is_discrete(fitted: Fitted, binary: list[int]) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.data.names import counted, listing
-from slicewise.findings import Exhibit, Findings
+from slicewise.findings import Exhibit, Findings, format_value
 from slicewise.reduce.describe import (
     cautions,
     coefficient_tables,
@@ -71,7 +71,7 @@ def _link_sentence(model: "IndexRegressor") -> Iterator[str]:
 
 
 def _r2(value: float) -> str:
-    return "under 0" if value < 0 else f"{value:.2f}"
+    return "less than 0" if value < 0 else f"{value:.2f}"
 
 
 def _choice(model: "IndexRegressor") -> Iterator[str]:
@@ -112,6 +112,12 @@ def _cautions(model: "IndexRegressor") -> Iterator[str]:
                 else "0/1 columns make up nearly all of the index, which leaves the link between "
                 "its values unknown."
             )
+        )
+    if model.dominant_response_ is not None:
+        yield (
+            f"One value of {model.response_name_}, {format_value(model.dominant_response_)}, makes "
+            "up over half of its variance, and the effects and R² rest on it. Check that value, or "
+            "take logarithms (--log)."
         )
     if model.fences_ and model.n_components_:
         yield (

@@ -69,6 +69,8 @@ def average_effects(fitted: Fitted, contrasts: Sequence[Contrast]) -> tuple[Floa
             contrast.rows(block, max(_CONTRASTED_ROWS // len(contrasts), _FEWEST_ROWS)),
             contrast.column,
         )
+        if not len(some):
+            continue
         indices = fitted.indices(some.x)[:, : len(components)]
         before, after = map(link, contrast.ends(some.x, indices, components.T))
         mean, terms = _mean_and_terms((after - before)[:, None] / contrast.step, some)

@@ -1,6 +1,6 @@
 """How well the whole recipe predicts rows that it never saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,12 +24,16 @@ _MANY_CLUSTERS = 500
 
 @dataclass(frozen=True)
 class HeldOut:
-    """R² of the link and of least squares, and the sorted errors in units of the fitted spread."""
+    """R² of the link and of least squares, and the sorted errors in units of the fitted spread.
+
+    `refits` has the fit without each fold, if every fold was held out.
+    """
 
     r2: float
     linear_r2: float
     n_rows: int
     errors: Floats
+    refits: tuple[Fitted, ...] = ()
 
 
 def set_aside(block: Block, design: Design, seed: int) -> tuple[Block, Block | None]:
@@ -48,17 +52,18 @@ def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
     """Fit without each fold, from the start, and predict it. None if the rows are too few."""
     if len(block) < FEWEST_ROWS:
         return None
-    folds, pieces = recipe.design.folds(block, _FOLDS, seed), []
+    folds, pieces, refits = recipe.design.folds(block, _FOLDS, seed), [], []
     for fold in np.unique(folds):
         training = thinned(block.take(np.flatnonzero(folds != fold)), _MOST_TRAINING_ROWS)
         try:
             fitted = recipe.fit_afresh(training)
         except InputError:  # A named method can need more rows or slices than a fold leaves it.
             return None
+        refits.append(fitted)
         pieces.append(_errors(fitted, block.take(np.flatnonzero(folds == fold))))
         if sum(piece.shape[1] for piece in pieces) >= _ENOUGH_ROWS:
             break
-    return _summed_up(pieces)
+    return replace(_summed_up(pieces), refits=tuple(refits) if len(refits) == _FOLDS else ())
 
 
 def _summed_up(pieces: list[Floats]) -> HeldOut:

@@ -1,5 +1,6 @@
 """Directions and a fitted link, as one regression model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -57,8 +58,9 @@ class IndexRegressor(TableRegressor, IndexModel):
     max_rows : int, optional
         The link is fitted to a seeded sample of about this many rows. By default 200,000, or
         50,000 where directions are not refined, and fewer past 100 columns.
-    weight_kind : "frequency" or "sampling"
-        What `sample_weight` means. The scale of sampling weights changes nothing.
+    weight_kind : "auto", "frequency" or "sampling"
+        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
+        takes whole numbers as frequencies, and others as sampling weights.
     normal_scores : bool
         Whether to replace skewed predictors by their normal scores.
     random_state : int
@@ -100,7 +102,7 @@ class IndexRegressor(TableRegressor, IndexModel):
         inference: bool = True,
         clip: bool = True,
         max_rows: int | None = None,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         normal_scores: bool = False,
         random_state: Any = 0,
     ) -> None:
@@ -166,11 +168,11 @@ class IndexRegressor(TableRegressor, IndexModel):
         fitted = recipe.fit(block)
         self.selected_ = wide or hasattr(reducer, "support_")
         self._keep_fit(block, fitted)
-        self._keep_estimates(problem, fitted)
 
         response, held = fitted.response, None
         if self.inference:
             held = held_out_of(fitted, aside) if aside else hold_out(recipe, block, seed)
+        self._keep_estimates(problem, fitted, held.refits if held else ())
         self.held_out_r2_, self.linear_r2_, self.n_held_out_ = np.nan, np.nan, 0
         if held:
             self.held_out_r2_, self.linear_r2_ = held.r2, held.linear_r2
@@ -236,16 +238,21 @@ class IndexRegressor(TableRegressor, IndexModel):
         if fences := fitted.rows.fences:
             self.fences_ = dict(zip(names[fences.columns].tolist(), fences.ends, strict=True))
         self.n_link_rows_ = len(block)
+        squares = shares * (block.y - shares @ block.y) ** 2
+        dominant = (
+            len(block) >= 30 and squares.max() > squares.sum() / 2 and len(np.unique(block.y)) > 2
+        )
+        self.dominant_response_ = float(block.y[squares.argmax()]) if dominant else None
         shown = thinned(fitted.rows.block, PLOTTED_ROWS)
         self.preview_ = Preview(fitted.indices(shown.x), shown.y, None)
 
-    def _keep_estimates(self, problem: Problem, fitted: Fitted) -> None:
+    def _keep_estimates(self, problem: Problem, fitted: Fitted, refits: Sequence[Fitted]) -> None:
         columns, kept = fitted.columns, fitted.rows.whitening.kept
         sources = np.array(problem.data.layout.encoding.feature_columns)[columns].tolist()
         rare = fitted.rows.whitening.rare_dummies(sources, fitted.rows.total)
         self.rare_columns_ = [self.feature_names_[j] for j in columns[rare]]
         # Rows that chose the columns cannot also judge them.
-        found = assess(fitted, sources, rare, self.inference and not self.selected_)
+        found = assess(fitted, sources, rare, refits, self.inference and not self.selected_)
         errors = self._widened(found.coefficients.errors, columns)
         errors[:, ~self.support_] = np.nan
         self._coefficients = replace(found.coefficients, centres=self.components_, errors=errors)

@@ -189,7 +189,10 @@ def _spread_direction(mean: IndexFit) -> IndexFit | None:
     sizes = _sizes(mean)
     beyond = rows.with_response(IndexFit.at(sizes, mean.vectors).residuals)
     found, _ = _search(beyond, None, 1, _SPREAD_TREND_LEVEL)
-    return refine(IndexFit.at(sizes, found.vectors)) if found.count else None
+    if not found.count:
+        return None
+    refined = refine(IndexFit.at(sizes, found.vectors))
+    return _line_as_good(refined) or refined
 
 
 def _sizes(mean: IndexFit) -> Rows:
