@@ -233,7 +233,8 @@ def test_frequencies_equal_repeated_rows(rng):
     weighted = IndexRegressor().fit(x, y, counts)
     repeated = IndexRegressor().fit(x.repeat(counts, axis=0), y.repeat(counts))
     assert_allclose(weighted.predict(x), repeated.predict(x), atol=1e-5)
-    assert_allclose(weighted.effects_["effect_se"], repeated.effects_["effect_se"], rtol=1e-4)
+    assert_allclose(weighted.component_se_, repeated.component_se_, rtol=1e-4)
+    assert_allclose(weighted.effects_["linear_se"], repeated.effects_["linear_se"])
 
 
 def test_held_out_folds_keep_clusters_whole(rng):

@@ -151,5 +151,5 @@ def _cluster_moments(
         units = scores[:, :, m:].reshape(len(scores), -1)
         residual = units - np.outer(shares, units.sum(axis=0))
         # Centring ties the clusters together, at the cost of one cluster's worth of freedom.
-        factor, (mean, half_variance) = 1 / (1 - shares @ shares), quadratic_moments(units)
+        factor, (mean, half_variance) = 1 / float(1 - shares @ shares), quadratic_moments(units)
         yield factor * mean, factor**2 * half_variance, factor * np.vdot(residual, residual)

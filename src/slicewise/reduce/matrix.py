@@ -23,8 +23,8 @@ def slice_noise(sliced: Sliced) -> Floats:
     """What noise in the slices' means adds to M, in the columns' own units."""
     pools, moments = sliced.slices.pools, sliced.moments
     spare = np.bincount(pools, np.maximum(sliced.counts - 1, 0))
-    factors = np.bincount(pools, (1 - sliced.shares) * (sliced.counts > 1))
-    factors = factors / (sliced.total * np.where(spare > 0, spare, 1))
+    free = np.bincount(pools, (1 - sliced.shares) * (sliced.counts > 1))
+    factors = free / (sliced.total * np.where(spare > 0, spare, 1))
     # A pool's scatter includes that between its slices, which is no noise.
     pool_centres = group_sums(sliced.centres, pools, len(spare), sliced.counts)
     between = sliced.centres - (pool_centres / moments.counts[:, None])[pools]

@@ -116,6 +116,11 @@ def _weighted(problem: Problem, kind: str) -> Problem:
     if not weights.rows:
         raise InputError("Every weight is zero; at least one must be above zero.")
     repeats, remarks = weights.are_repeats(kind), [weights.remark(str(data.layout.weights), kind)]
+    if repeats and weights.total < min(weights.rows, len(data.feature_names) + 3):
+        raise InputError(
+            f"The weights add up to {weights.total:.3g}, and are read as numbers of rows. "
+            "For sampling weights pass weight_kind='sampling'."
+        )
     if weights.rows < data.n_rows:
         remarks.append(f"{counted(data.n_rows - weights.rows, 'row')} of weight 0 had no effect.")
     if not repeats or weights.rows < data.n_rows:
@@ -129,8 +134,9 @@ def _weighted(problem: Problem, kind: str) -> Problem:
 
 def _rescaled(factor: float, block: Block) -> Block:
     assert block.weights is not None
-    block = replace(block, weights=block.weights * factor)
-    return block if np.all(block.weights) else block.take(np.flatnonzero(block.weights))
+    weights = block.weights * factor
+    block = replace(block, weights=weights)
+    return block if np.all(weights) else block.take(np.flatnonzero(weights))
 
 
 def _scored(problem: Problem) -> Problem:

@@ -47,8 +47,9 @@ class SparseSIR(Reducer):
         The number of slices. A categorical response is its own slices.
     inference : bool
         Whether to run the dimension test where `n_components` does not need it.
-    weight_kind : "frequency" or "sampling"
-        What `sample_weight` means.
+    weight_kind : "auto", "frequency" or "sampling"
+        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
+        takes whole numbers as frequencies, and others as sampling weights.
     normal_scores : bool
         Whether to replace skewed predictors by their normal scores; for dense input only.
     random_state : int
@@ -77,7 +78,7 @@ class SparseSIR(Reducer):
         n_slices: int = 10,
         inference: bool = True,
         *,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         normal_scores: bool = False,
         random_state: Any = 0,
     ) -> None:

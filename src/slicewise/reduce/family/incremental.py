@@ -18,6 +18,7 @@ from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import Slices, slice_response
 from slicewise.summaries.moments import Moments, check_width
 from slicewise.summaries.recoding import recoded
+from slicewise.summaries.weights import Weights
 
 _NEED_ALL_ROWS = ("normal_scores", "split", "element_covariance")
 
@@ -80,8 +81,6 @@ class Incremental(Reducer):
         """
         if barred := self._all_rows_options():
             raise InputError(f"partial_fit cannot be used with {barred[0]}, which needs all rows.")
-        if self.weight_kind != "frequency":
-            raise InputError("partial_fit takes frequency weights only.")
         arrived = getattr(self, "_arrived", None)
         if arrived is not None:
             if y is None:
@@ -95,6 +94,8 @@ class Incremental(Reducer):
             )
         else:
             data, cuts = self._first_batch(self._prepare(X, y, sample_weight), classes)
+        if not data.summarise(Weights.of, predictors=False).are_repeats(self.weight_kind):
+            raise InputError("partial_fit takes frequency weights only.")
         slices = Slices.at(cuts if data.classes is None else np.arange(len(data.classes) - 1.0))
         check_width(len(data.feature_names), len(slices), "SparseSIR")
         moments = data.summarise(partial(_slice_moments, slices))

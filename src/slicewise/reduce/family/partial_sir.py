@@ -45,8 +45,9 @@ class PartialSIR(Reducer):
     n_slices : int
         The number of slices in each level; small levels get fewer. A categorical response is its
         own slices.
-    weight_kind : "frequency" or "sampling"
-        What `sample_weight` means.
+    weight_kind : "auto", "frequency" or "sampling"
+        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
+        takes whole numbers as frequencies, and others as sampling weights.
     normal_scores : bool
         Whether to replace skewed predictors by their normal scores.
 
@@ -72,7 +73,7 @@ class PartialSIR(Reducer):
         n_components: int | float | str = "auto",
         n_slices: int = 5,
         *,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         normal_scores: bool = False,
     ) -> None:
         self.n_components = n_components

@@ -105,7 +105,7 @@ def predictor_test(
     sample_weight: Any = None,
     groups: Any = None,
     absorb: Any = None,
-    weight_kind: str = "frequency",
+    weight_kind: str = "auto",
     normal_scores: bool = False,
     random_state: Any = 0,
 ) -> PredictorTest:

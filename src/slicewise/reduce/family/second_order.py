@@ -46,8 +46,9 @@ _PARAMETERS = """
     inference : bool
         Whether to run the dimension test where `n_components` does not need it. A long table
         is tested on a sample: of 40,000 rows, or of 4,000 without inference.
-    weight_kind : "frequency" or "sampling"
-        What `sample_weight` means. The scale of sampling weights changes nothing.
+    weight_kind : "auto", "frequency" or "sampling"
+        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
+        takes whole numbers as frequencies, and others as sampling weights.
     normal_scores : bool
         Whether to replace skewed predictors by their normal scores.
     random_state : int
@@ -139,7 +140,7 @@ class SlicedSecondOrder(SecondOrder):
         n_slices: int = 5,
         inference: bool = True,
         *,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         normal_scores: bool = False,
         random_state: Any = 0,
     ) -> None:
@@ -210,7 +211,7 @@ class PHD(SecondOrder):
         n_components: int | float | str = "auto",
         inference: bool = True,
         *,
-        weight_kind: str = "frequency",
+        weight_kind: str = "auto",
         normal_scores: bool = False,
         random_state: Any = 0,
     ) -> None:

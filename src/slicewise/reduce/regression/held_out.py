@@ -48,11 +48,13 @@ def held_out_of(fitted: Fitted, testing: Block) -> HeldOut:
     return _summed_up([_errors(fitted, testing)])
 
 
-def hold_out(recipe: Recipe, block: Block, seed: int) -> HeldOut | None:
+def hold_out(recipe: Recipe, whole: Fitted, block: Block, seed: int) -> HeldOut | None:
     """Fit without each fold, from the start, and predict it. None if the rows are too few."""
     if len(block) < FEWEST_ROWS:
         return None
-    folds, pieces, refits = recipe.design.folds(block, _FOLDS, seed), [], []
+    # Folds by rank, not by row number, so that the rows' order changes no figure.
+    ranks = np.argsort(np.lexsort([*whole.indices(whole.rows.block.x).T, block.y]))
+    folds, pieces, refits = recipe.design.folds(replace(block, rows=ranks), _FOLDS, seed), [], []
     for fold in np.unique(folds):
         training = thinned(block.take(np.flatnonzero(folds != fold)), _MOST_TRAINING_ROWS)
         try:

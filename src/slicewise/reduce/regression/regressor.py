@@ -171,7 +171,7 @@ class IndexRegressor(TableRegressor, IndexModel):
 
         response, held = fitted.response, None
         if self.inference:
-            held = held_out_of(fitted, aside) if aside else hold_out(recipe, block, seed)
+            held = held_out_of(fitted, aside) if aside else hold_out(recipe, fitted, block, seed)
         self._keep_estimates(problem, fitted, held.refits if held else ())
         self.held_out_r2_, self.linear_r2_, self.n_held_out_ = np.nan, np.nan, 0
         if held:

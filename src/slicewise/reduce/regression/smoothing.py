@@ -132,7 +132,8 @@ def place_bumps(rows: Rows, indices: Floats) -> Bumps:
     lengths = np.einsum("ij,ij->i", points, points)
     # Distances count for less in the tails, where few rows could pin a bump down.
     pull = 1 / (1 + lengths / _TAIL)
-    gaps, chosen, row = np.full(len(points), np.inf), [], lengths.argmin()
+    gaps, row = np.full(len(points), np.inf), lengths.argmin()
+    chosen: list[np.intp] = []
     count = indices.shape[1]
     most = _BUMPS[count] * (2 if count == 3 and rows.total >= _MANY_ROWS else 1)
     while len(chosen) < min(most, rows.total // 4) and gaps[row] > 1e-9:
