@@ -41,7 +41,7 @@ def grid_remarks(axes: Sequence[Axis], counts: Floats) -> Iterator[str]:
 
 
 def percent(share: float) -> str:
-    return "under 1%" if share < 0.005 else "over 99%" if 0.995 < share < 1 else f"{share:.0%}"
+    return "under 1%" if share <= 0.005 else "over 99%" if 0.995 < share < 1 else f"{share:.0%}"
 
 
 def rough(value: Any) -> str:
