@@ -48,6 +48,7 @@ def _api() -> Iterator[str]:
             yield f".. autoclass:: slicewise.{name}\n   :members:"
             yield f"   :inherited-members: BaseException\n   :exclude-members: {_PLUMBING}\n"
         yield "```\n"
+    yield "## Example data\n\n```{eval-rst}\n.. automodule:: slicewise.datasets\n   :members:\n```"
 
 
 def _commands() -> Iterator[str]:
