@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from slicewise.data.inputs import as_table
-from slicewise.data.names import counted, find_columns, listing
+from slicewise.data.names import counted, find_columns, listing, unique_name
 from slicewise.errors import InputError
 from slicewise.tables.cells import RAW_ROWS, Cells, check_shape
 
@@ -147,7 +147,8 @@ def _from_frame(frame: pd.DataFrame, has_columns: bool) -> Cells:
         ]
         if unique and len(frame) > 1:
             frame = frame.set_axis(frame.index.get_level_values(unique[0]))
-    axes, levels, places = [], [], []
+    axes: list[str] = []
+    levels, places = [], []
     for index, role in [(frame.index, "row"), (frame.columns, "column")][: 1 + has_columns]:
         if index.has_duplicates:
             label = index[index.duplicated()].tolist()[0]
@@ -159,7 +160,7 @@ def _from_frame(frame: pd.DataFrame, has_columns: bool) -> Cells:
                 raise InputError(f"{role.title()} {code.argmin() + 1} of the table has no label.")
             is_named = name not in (None, "", "column 1", "Unnamed: 0")
             name = str(name) if is_named else role + (str(k + 1) if index.nlevels > 1 else "")
-            axes.append(name + "'" * (name in axes))
+            axes.append(unique_name(name, axes))
             levels.append(tuple(labels.tolist()))
             codes.append(code[:, None] if role == "row" else code)
         places += codes

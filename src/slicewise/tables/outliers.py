@@ -25,6 +25,9 @@ NOISES = ("auto", "counts", "poisson", "overdispersed", "amounts")
 # Whole numbers with this many times the variance of counts are money or the like.
 AMOUNTS_DISPERSION = 1000
 OVERDISPERSION_LEVEL = 0.05
+# Poisson noise hides a heavy tail in all but the largest counts, so a large table's scores
+# understate it. Set by simulation, as the prior on that tail is.
+COUNTS_CAUTION = 4
 
 
 def screen(counts: Floats, design: Design, noise: str, alpha: float, *, robust: bool) -> Screening:
@@ -48,7 +51,9 @@ def _allow_for_tails(found: Screening, counts: Floats, design: Design, alpha: fl
     """Withdraw the flags that a heavy tail explains."""
     scores = found.fit.scores
     judged = scores[design.live & (counts > 0)]  # Zeros pile up at a floor, and show no tail.
-    critical = threshold(judged, len(judged) - design.rank, found.critical, alpha)
+    df = len(judged) - design.rank
+    caution = COUNTS_CAUTION if found.noise == "overdispersed" and df >= SMALL_DF else 0
+    critical = threshold(judged, df, found.critical, alpha, caution)
     outliers = found.outliers & (np.abs(scores) > critical)
     crowded = found.crowded and np.array_equal(outliers, found.outliers)
     return replace(found, outliers=outliers, critical=critical, crowded=crowded)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Bools, Floats
+from slicewise.data.names import unique_name
 from slicewise.findings import Displayed, Findings
 from slicewise.tables.depth import Depth
 from slicewise.tables.likelihood import Statistics
@@ -114,7 +115,7 @@ class TableFit(Displayed):
 
     def summary(self) -> Findings:
         """The outlying cells and the test of the model, in words and tables."""
-        from slicewise.tables.wording import findings
+        from slicewise.tables.describe import findings
 
         return findings(self)
 
@@ -140,7 +141,7 @@ def list_cells(
             "residual": residuals.ravel()[cells],
         }
     labels = {
-        axis + "'" * (axis in figures): pd.Index(names, tupleize_cols=False)[positions]
+        unique_name(axis, figures): pd.Index(names, tupleize_cols=False)[positions]
         for axis, names, positions in zip(
             axes, levels, np.unravel_index(cells, observed.shape), strict=True
         )

@@ -14,17 +14,19 @@ WEIGHTS, SCALES = np.linspace(0.001, 0.4, 17), np.geomspace(0.4, 1.4, 26)
 MOST_TELLING_CELLS = 5000
 
 
-def threshold(scores: Floats, df: int, critical: float, alpha: float) -> float:
+def threshold(scores: Floats, df: int, critical: float, alpha: float, caution: int) -> float:
     """The least size past which lie 1/`alpha` times as many scores as should.
 
     That is Simes's test, with a law for each tail. The result is never below `critical`.
+    `caution` divides the level of a lone score by 1 + `caution`, and matters little among many.
     """
     # The rate of an exponential prior on the weight, set by simulation so that Student's t on 5
     # degrees holds the level. Studentising has already thinned the tails of a small table.
     rate = 6 + 560 / max(df, 1)
     sides = [np.histogram(np.minimum(side, EDGES[-1]), EDGES)[0] for side in (scores, -scores)]
     expected = sum(_expected_beyond(counts, rate) for counts in sides)
-    passed = expected <= alpha * np.maximum(_beyond(np.add(*sides)), 1)
+    found = np.maximum(_beyond(np.add(*sides)), 1)
+    passed = expected <= alpha * found**2 / (found + caution)
     passed[-1] = True
     return max(float(EDGES[1 + passed.argmax()]), critical)
 

@@ -104,7 +104,8 @@ def _figure(value: float) -> str:
 
 
 def _noise(fit: TableFit) -> str:
-    promise = f"Up to about {100 * fit.alpha:g}% of tables that follow the model get a chance flag."
+    rate = f"about {100 * fit.alpha:g}% of tables that follow the model get a false flag."
+    promise = f"At most {rate}"
     if fit.noise == "overdispersed":
         text = (
             "The counts may vary about the model more than chance alone would make them, so cells "
@@ -117,16 +118,14 @@ def _noise(fit: TableFit) -> str:
             )
         return text
     if fit.noise == "poisson":
-        return f"Cells are judged as counts that vary by chance alone. {promise}"
+        return f"Cells are judged as counts that vary by chance alone. If so, at most {rate}"
     text = (
         "The cells are taken as amounts, not counts, so there is no p-value and the unit does not "
         f"matter. A typical cell lies within a factor of {np.exp(fit.spread):.3g} of the fit, and "
         f"cells are judged against that scatter. {promise}"
     )
     if zeros := np.count_nonzero((fit.observed == 0) & (fit.expected > 0)):
-        text += (
-            f" That is measured on positive cells, and leaves out {counted(int(zeros), 'zero')}."
-        )
+        text += f" The fit is to positive cells, and leaves out {counted(int(zeros), 'zero')}."
     if not (fit.observed % 1).any():
         text += " If these are counts, pass --noise counts (in Python, noise='counts')."
     return text
