@@ -1,7 +1,6 @@
 import io
 import json
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -85,7 +84,7 @@ def test_ctrl_c_while_writing_keeps_the_old_file_and_leaves_no_other(table, fold
 
     def interrupted(path, text, **options):
         path.write_bytes(text[:10].encode())
-        signal.raise_signal(signal.SIGINT)
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(Path, "write_text", interrupted)
     done = table("--export", "t.tex")

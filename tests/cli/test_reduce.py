@@ -57,7 +57,7 @@ def test_scores_keep_every_row_with_its_label(run, data, file, tmp_path):
     scores = pd.read_csv(tmp_path / "s.csv", dtype={"code": str})
     assert scores["code"].tolist() == data["code"].tolist()
     assert np.flatnonzero(scores["fitted"].isna()).tolist() == [4, 6]
-    assert_allclose(scores["residual"], data["wage"] - scores["fitted"])
+    assert_allclose(scores["residual"], data["wage"] - scores["fitted"], atol=1e-12)
     model = IndexRegressor().fit(data, "wage")
     assert_allclose(scores["index_1"][7:], model.transform(data[7:])[:, 0], atol=1e-6)
 

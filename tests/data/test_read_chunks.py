@@ -54,7 +54,7 @@ def test_a_late_cell_is_read_as_an_early_one(tmp_path, in_chunks, case):
     row, column, value = LATE[case]
     path = written(tmp_path, {500: row}, footer="\nSource: a survey\n")
     frame, whole = in_chunks(path), read(path)
-    np.testing.assert_equal(frame[column][498], value)
+    assert pd.isna(frame[column][498]) if pd.isna(value) else frame[column][498] == value
     assert len(frame) == N_ROWS
     pd.testing.assert_frame_equal(frame, whole)
     assert frame.attrs == whole.attrs

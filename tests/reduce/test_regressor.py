@@ -227,6 +227,13 @@ def test_fractions_are_sampling_weights(rng):
     assert_allclose(SIR().fit(x, y, weights).component_se_, expected.component_se_)
 
 
+def test_rounded_survey_weights_do_not_overfit_the_link(rng):
+    (x, y), weights = sample(rng, "normal"), rng.integers(100, 200, 500)
+    model = IndexRegressor(inference=False).fit(x, y, weights)
+    assert model.roles_ == ["mean"]
+    assert "as sampling weights" in " ".join(model.summary().notes)
+
+
 def test_frequencies_equal_repeated_rows(rng):
     x, y = sample(rng, "bend", 200, 3)
     counts = rng.integers(0, 4, 200)

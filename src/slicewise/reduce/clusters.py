@@ -48,7 +48,7 @@ def _is_series(data: Dataset) -> bool:
     names = [name for name in data.identifiers if data.table.kinds[name] == "date"]
     if not names or data.n_rows < 3 * FEWEST_CLUSTERS:
         return False
-    columns = (values.dropna() for _, values in _head(data, names).items())
+    columns = (pd.to_datetime(values).dropna() for _, values in _head(data, names).items())
     return any(
         (dates.is_monotonic_increasing or dates.is_monotonic_decreasing) and dates.nunique() > 1
         for dates in columns

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, is_regressor
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats
+from slicewise.data.dataset import Dataset
 from slicewise.errors import InputError, check_count, check_share
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
@@ -62,9 +63,10 @@ class IndexModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimat
             Columns whose fixed effects are removed first.
         """
         data = self._prepare(X, y, sample_weight, labels=label_roles(groups, absorb))
-        data = data.with_indicator() if is_regressor(self) else data
-        problem = pose(data, weight_kind=self.weight_kind, normal_scores=self.normal_scores)
-        return self.fit_problem(problem)
+        return self.fit_problem(self._pose(data))
+
+    def _pose(self, data: Dataset) -> Problem:
+        return pose(data, weight_kind=self.weight_kind, normal_scores=self.normal_scores)
 
     def fit_problem(self, problem: Problem) -> Self:
         """Fit rows that are already prepared, as another model of this family hands them over."""

@@ -11,14 +11,14 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats, Ints
-from slicewise.data.dataset import Block
+from slicewise.data.dataset import Block, Dataset
 from slicewise.errors import InputError, check_count
 from slicewise.estimator import TableRegressor
 from slicewise.findings import Findings
 from slicewise.reduce.columns import column_spread
 from slicewise.reduce.intervals import Estimates
 from slicewise.reduce.methods import is_wide, reducer_named
-from slicewise.reduce.problem import Problem
+from slicewise.reduce.problem import Problem, pose
 from slicewise.reduce.reducer import PLOTTED_ROWS, IndexModel, Preview, Reducer
 from slicewise.reduce.regression.assessment import assess
 from slicewise.reduce.regression.held_out import held_out_of, hold_out, set_aside
@@ -29,8 +29,10 @@ from slicewise.reduce.sir import SIR
 from slicewise.reduce.slicing import check_varies
 from slicewise.summaries.order import SortedValues
 from slicewise.summaries.sampling import seed_from
+from slicewise.summaries.weights import Weights
 
 _LINK_ROWS = 50_000
+_MOST_COPIES = 10
 _OF_THE_REDUCER = ("eigenvalues_", "explained_ratio_", "dimension_test_", "n_significant_")
 
 
@@ -59,8 +61,8 @@ class IndexRegressor(TableRegressor, IndexModel):
         The link is fitted to a seeded sample of about this many rows. By default 200,000, or
         50,000 where directions are not refined, and fewer past 100 columns.
     weight_kind : "auto", "frequency" or "sampling"
-        What `sample_weight` means. The scale of sampling weights changes nothing. "auto"
-        takes whole numbers as frequencies, and others as sampling weights.
+        What `sample_weight` means. "auto" takes whole numbers for frequencies, unless their mean
+        is above 10, as that of rounded survey weights is.
     normal_scores : bool
         Whether to replace skewed predictors by their normal scores.
     random_state : int
@@ -149,6 +151,14 @@ class IndexRegressor(TableRegressor, IndexModel):
 
         check_is_fitted(self)
         return regressor_findings(self)
+
+    def _pose(self, data: Dataset) -> Problem:
+        kind = self.weight_kind
+        if kind == "auto" and data.layout.weights is not None:
+            # A link would trace every row that it took for dozens of exact copies.
+            weights = data.summarise(Weights.of, predictors=False)
+            kind = "sampling" if weights.total > _MOST_COPIES * weights.rows else kind
+        return pose(data.with_indicator(), weight_kind=kind, normal_scores=self.normal_scores)
 
     def _fit(self, problem: Problem) -> None:
         self._check(problem)
