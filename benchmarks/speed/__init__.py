@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 HEADER = "| case | ours | peak memory | peer | peer's time | ratio | target |\n" + "|---" * 7 + "|"
-SECONDS_PER_RACE, MOST_ROUNDS = 3.0, 15
+SECONDS_PER_RACE, SECONDS_PER_TURN, MOST_ROUNDS = 3.0, 0.1, 6
 _MEASURED = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
@@ -97,9 +97,11 @@ def _best_times(sides):
         for position, side in enumerate(sides):
             # BLAS's threads spin for a moment after a call, at the other side's expense.
             time.sleep(0.15)
-            start = time.perf_counter()
-            side()
-            best[position] = min(best[position], time.perf_counter() - start)
+            # A quick call is repeated, or it would be timed on caches that the pause left cold.
+            turn = time.perf_counter()
+            while (start := time.perf_counter()) < turn + SECONDS_PER_TURN:
+                side()
+                best[position] = min(best[position], time.perf_counter() - start)
     return best
 
 

@@ -40,9 +40,15 @@ def recorded(function: Callable[P, R]) -> Callable[P, R]:
 def _changed_parameters(model: Any) -> dict[str, Any]:
     return {
         name: value
-        for name, parameter in inspect.signature(type(model)).parameters.items()
-        if _source(name, value := getattr(model, name)) != _source(name, parameter.default)
+        for name, default in _defaults(type(model)).items()
+        if (value := getattr(model, name)) is not default
+        and _source(name, value) != _source(name, default)
     }
+
+
+@functools.cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
 
 
 def _arguments(positional: Mapping[str, Any], keywords: Mapping[str, Any]) -> str:

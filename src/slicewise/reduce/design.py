@@ -1,5 +1,6 @@
 """How rows were sampled, and so how their terms add up to a variance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +40,12 @@ class Design:
             return summary
         correction = self.n_clusters / self.degrees_of_freedom
         return correction * _products(summary.totals()[1], diagonal)
+
+    def transformed(self, summary: Accumulated, linear: Callable[[Floats], Floats]) -> Accumulated:
+        """The summary that the terms would have had after a `linear` map of their rows."""
+        if isinstance(summary, KeyedSums):
+            return KeyedSums(tuple((keys, linear(sums)) for keys, sums in summary.pieces))
+        return linear(linear(summary).T)
 
     def units(self, terms: Floats, block: Block) -> Floats:
         """Independent rows whose cross-product is the covariance of the terms' weighted sum."""

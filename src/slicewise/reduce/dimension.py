@@ -56,20 +56,20 @@ def sir_dimension_test(
     leading = spectrum.vectors[:, : len(dimensions)]
     frame = _slice_frame(sliced, fixed, leading)
 
-    plain = np.array(list(_pooled_moments(sliced, sliced.moments, leading, frame)))
+    plain = _pooled_moments(sliced, sliced.moments, leading, frame)
     moments, noise = plain, plain[:, 0]
     if sliced.clusters is not None:
         *pairs, noise = np.array(list(_cluster_moments(sliced, spectrum, frame, fixed))).T
         moments = np.column_stack(pairs)
     elif sliced.noise is not None:
-        moments = np.array(list(_pooled_moments(sliced, sliced.noise, leading, frame)))
+        moments = _pooled_moments(sliced, sliced.noise, leading, frame)
         noise = moments[:, 0]
     pvalues = np.array(list(map(weighted_chi2_pvalue, statistics, *moments.T)))
 
     degrees = (rank - dimensions) * (free - dimensions)
     classical = special.chdtrc(degrees, statistics) if design == INDEPENDENT else np.nan
     columns = {"dimension": dimensions, "statistic": statistics, "pvalue": pvalues}
-    table = pd.DataFrame({**columns, "li_df": degrees, "li_pvalue": classical})
+    table = pd.DataFrame({**columns, "li_df": degrees, "li_pvalue": classical}, copy=False)
     found = first_accepted(pvalues)
     last = min(found, len(dimensions) - 1)
     return DimensionTest(table, found, noise[last] / plain[last, 0] if plain[last, 0] > 0 else 1.0)
@@ -81,9 +81,7 @@ def _slice_frame(sliced: Sliced, fixed: Floats, leading: Floats) -> Floats:
     return np.linalg.qr(np.sqrt(sliced.shares)[:, None] * columns)[0]
 
 
-def _pooled_moments(
-    sliced: Sliced, noise: Moments, leading: Floats, frame: Floats
-) -> Iterator[tuple[float, float]]:
+def _pooled_moments(sliced: Sliced, noise: Moments, leading: Floats, frame: Floats) -> Floats:
     """The statistic's mean and half its variance at each dimension, for independent rows."""
     pools, counts = sliced.slices.pools, sliced.moments.counts
     sizes = noise.counts**2 / sliced.quartic if noise is sliced.noise else counts  # type: ignore[operator]
@@ -91,20 +89,27 @@ def _pooled_moments(
     members = [frame[pools == pool] for pool in range(len(counts))]
     overlap = np.array([rows.T @ rows for rows in members])
 
-    n_fixed = frame.shape[1] - leading.shape[1] + 1
-    for used, (traces, products) in enumerate(_trailing_traces(sliced, noise, leading), n_fixed):
-        leverage = np.sum(frame[:, :used] ** 2, axis=1)
-        squares = np.diag(products)[pools]
-        shared = overlap[:, :used, :used].reshape(len(counts), -1)
-        total = np.vdot(shared @ shared.T, products) + (1 - 2 * leverage) @ squares
-        # A row's product with itself belongs to the mean, not to the variance.
-        own = (traces**2 / sizes)[pools] + squares * (1 / slice_sizes - 1 / sizes[pools])
-        yield (1 - leverage) @ traces[pools], total - (1 - leverage) ** 2 @ own
+    # From here on the first axis runs over the dimensions.
+    used = np.arange(frame.shape[1] - leading.shape[1], frame.shape[1]) + 1
+    traces, products = _trailing_traces(sliced, noise, leading)
+    leverage = np.cumsum(frame**2, axis=1).T[used - 1]
+    traces, squares = traces[:, pools], np.einsum("mss->ms", products)[:, pools]
+    total = np.einsum("mst,mst->m", _corner_products(overlap, used), products)
+    # A row's product with itself belongs to the mean, not to the variance.
+    own = traces**2 / sizes[pools] + squares * (1 / slice_sizes - 1 / sizes[pools])
+    total += np.sum((1 - 2 * leverage) * squares - (1 - leverage) ** 2 * own, axis=1)
+    return np.column_stack([np.sum((1 - leverage) * traces, axis=1), total])
 
 
-def _trailing_traces(
-    sliced: Sliced, noise: Moments, leading: Floats
-) -> Iterator[tuple[Floats, Floats]]:
+def _corner_products(matrices: Floats, sizes: Ints) -> Floats:
+    """For each size, the inner products of the matrices' top left corners of that size."""
+    positions = np.arange(matrices.shape[1])
+    inside = np.maximum.outer(positions, positions).ravel() < sizes[:, None, None]
+    flat = matrices.reshape(len(matrices), -1)
+    return flat * inside @ flat.T
+
+
+def _trailing_traces(sliced: Sliced, noise: Moments, leading: Floats) -> tuple[Floats, Floats]:
     """tr W_s and tr W_s·W_t of the pools' second moments, without 0, 1, … leading directions."""
     matrix, n_pools = sliced.whitening.matrix, len(noise.counts)
     offsets = (noise.means - sliced.whitening.mean) @ matrix
@@ -115,11 +120,12 @@ def _trailing_traces(
     traces, products = np.einsum("sii->s", second), flat @ flat.T
     images = second @ leading
     corners = leading.T @ images
-    for m in range(leading.shape[1]):
-        image = images[:, :, :m].reshape(n_pools, -1)
-        corner = corners[:, :m, :m].reshape(n_pools, -1)
-        inside = np.einsum("sii->s", corners[:, :m, :m])
-        yield traces - inside, products - 2 * image @ image.T + corner @ corner.T
+    count, by_direction = leading.shape[1], images.transpose(2, 0, 1)
+    earlier = np.tri(count, k=-1)
+    crossed = (by_direction @ by_direction.transpose(0, 2, 1)).reshape(count, n_pools**2)
+    products = products - 2 * (earlier @ crossed).reshape(count, n_pools, n_pools)
+    inside = earlier @ np.einsum("sii->is", corners)
+    return traces - inside, products + _corner_products(corners, np.arange(count))
 
 
 def _cluster_moments(

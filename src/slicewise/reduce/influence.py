@@ -4,23 +4,22 @@ An estimate is, to first order, its true value plus the mean of one term per row
 for the estimated mean, covariance, slice shares and cuts, so no sample split is needed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block
 from slicewise.data.loop import merge
-from slicewise.reduce.design import Design
+from slicewise.reduce.design import INDEPENDENT, Design
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import Slices
 from slicewise.reduce.spectrum import Spectrum
-from slicewise.summaries.moments import Moments
+from slicewise.summaries.moments import Moments, rows_by_group, take_rows
 
-_CELLS_PER_CHUNK = 2**17
 _VERY_LONG, _MISMATCH = 2_000_000, 0.03
 
 
@@ -34,19 +33,15 @@ class Influence:
     directions: Floats  # r × d
     slice_scores: Floats  # r × S
     value_cuts: Floats  # r × S
-    vectors: Floats  # K × (2S + 2) × d: what `direction_terms` combines
+    centres: Floats  # S × d
+    cuts: Floats  # K × S × d
+    images: Floats  # K × d: Σ·b
 
     @classmethod
     def of(cls, sliced: Sliced, spectrum: Spectrum, scored: int, count: int = 0) -> "Influence":
         """For the first `scored` eigenvalues and the first `count` directions."""
         directions, whitening = spectrum.directions(scored), sliced.whitening
         cuts = cut_terms(sliced, directions)
-        vectors = [
-            np.vstack(
-                [sliced.centres, cuts[j], whitening.mean, directions[j] @ whitening.covariance]
-            )
-            for j in range(count)
-        ]
         return cls(
             sliced.slices,
             whitening.mean,
@@ -54,7 +49,9 @@ class Influence:
             directions,
             directions @ sliced.centres.T,
             np.einsum("jsd,jd->js", cuts, directions),
-            np.array(vectors),
+            sliced.centres,
+            cuts[:count],
+            directions[:count] @ whitening.covariance,
         )
 
     def scores(self, x: Floats) -> Floats:
@@ -67,28 +64,21 @@ class Influence:
         return scores * (2 * own - self.values[:, None] * scores) + constants
 
     def direction_terms(
-        self, j: int, x: Floats, score: Floats, value_term: Floats, labels: Ints
-    ) -> Floats:
-        """Each row's influence on (M − λΣ)·b for direction j, which `direction_map` takes to b.
+        self, j: int, centred: Floats, score: Floats, value_term: Floats, labels: Ints
+    ) -> tuple[Floats, Floats]:
+        """The influence of one pool's rows on (M − λΣ)·b, which `direction_map` takes to b.
 
         Its part along Σ·b is the eigenvalue's term; the influence on b's length replaces that.
-        Rows stay unwhitened, which spares a matrix product for each.
+        The terms come as d + 3 rows, of which the last three are multiples of the three vectors
+        returned. Adding those after summing over the rows, not before, spares most of the work.
         """
-        n_rows, n_slices = len(x), len(self.slices)
-        own = self.slice_scores[j].take(labels)
-        slope = own - self.values[j] * score
-        factors = [score - own, np.ones(n_rows), -slope, (1 - score**2) / 2 - value_term]
-        positions = np.empty((n_rows, 4), np.int32)
-        positions[:] = [0, n_slices, 2 * n_slices, 2 * n_slices + 1]
-        positions[:, :2] += labels[:, None]
-        starts = np.arange(0, 4 * n_rows + 1, 4, dtype=np.int32)
-        mixture = sparse.csr_array(
-            (np.column_stack(factors).ravel(), positions.ravel(), starts),
-            (n_rows, 2 * n_slices + 2),
-        )
-        terms = mixture @ self.vectors[j]
-        terms += slope[:, None] * x
-        return terms
+        width, first, own = len(centred), labels[0], self.slice_scores[j].take(labels)
+        terms = np.empty((width + 3, len(score)))
+        np.multiply(centred, own - self.values[j] * score, out=terms[:width])
+        terms[-3], terms[-2], terms[-1] = score - own, 1, (1 - score**2) / 2 - value_term
+        if len(labels) > 1:  # A pool of several slices; among so many, no cut moves.
+            terms[:width] += (self.centres[labels] - self.centres[first]).T * terms[-3]
+        return terms, np.array([self.centres[first], self.cuts[j, first], self.images[j]])
 
 
 @dataclass(frozen=True)
@@ -160,29 +150,51 @@ def _stand_in(problem: Problem, sliced: Sliced) -> Block | None:
     return rows if np.abs(np.append(variances, shares) - 1).max() < _MISMATCH else None
 
 
-def _summarise(influence: Influence, design: Design, block: Block) -> tuple:
-    # Small chunks keep the terms in the processor's cache between the steps that build them.
-    width = block.x.shape[1]
-    size = max(min(_CELLS_PER_CHUNK // width, len(block) // 4 + 1), 8 * width, 1_024)
-    chunks = (block.take(slice(at, at + size)) for at in range(0, max(len(block), 1), size))
-    return reduce(merge, (_summarise_chunk(influence, design, chunk) for chunk in chunks))
+def _summarise(influence: Influence, design: Design, block: Block) -> Any:
+    slices, labels = influence.slices, influence.slices.of(block.y)
+    pooled = slices.n_pools < len(slices)
+    members = rows_by_group(slices.pools[labels] if pooled else labels, slices.n_pools)
+    # Within one slice a single label stands for all rows.
+    summaries = (
+        _summarise_pool(influence, design, block, rows, labels[rows if pooled else rows[:1]])
+        for rows in members
+        if len(rows)
+    )
+    return reduce(merge, summaries, None)
 
 
-def _summarise_chunk(influence: Influence, design: Design, block: Block) -> tuple:
-    count, labels = len(influence.vectors), influence.slices.of(block.y).astype(np.int32)
-    scores = influence.scores(block.x)
+def _summarise_pool(
+    influence: Influence, design: Design, whole: Block, rows: Ints, labels: Ints
+) -> tuple:
+    # Arithmetic runs several times faster along the rows than across a few columns.
+    centred = np.subtract(take_rows(whole.x, rows).T, influence.mean[:, None], order="C")
+    block = (
+        whole
+        if design == INDEPENDENT and whole.weights is None
+        else replace(whole, x=whole.y).take(rows)
+    )
+    count, scores = len(influence.images), influence.directions @ centred
     terms = influence.value_terms(scores, labels)
-    squares, weights = terms[:count] ** 2, block.weights
-    if weights is None:
-        weights = np.ones(len(block))
-    elif design.sampling:
-        squares, weights = squares * weights**2, np.ones(len(block))
-    directions = (
-        design.accumulate(influence.direction_terms(j, block.x, scores[j], terms[j], labels), block)
-        for j in range(count)
-    )
-    return (
-        design.accumulate(np.vstack([terms[:count], terms.sum(axis=0)]).T, block),
-        np.array([squares @ weights, squares**2 @ weights]),
-        *directions,
-    )
+    squares = terms[:count] ** 2
+    if block.weights is None:
+        powers = [squares.sum(axis=1), np.einsum("ij,ij->i", squares, squares)]
+    else:
+        once = squares * design.unit_weights(block.weights) ** 2
+        powers = [
+            once.sum(axis=1),
+            np.einsum("ij,ij->i", once, once if design.sampling else squares),
+        ]
+    directions = []
+    for j in range(count):
+        own, vectors = influence.direction_terms(j, centred, scores[j], terms[j], labels)
+        directions.append(
+            design.transformed(design.accumulate(own.T, block), partial(_folded, vectors))
+        )
+    values = design.accumulate(np.vstack([terms[:count], terms.sum(axis=0)]).T, block)
+    return values, np.array(powers), *directions
+
+
+def _folded(vectors: Floats, rows: Floats) -> Floats:
+    folded = rows[:, -len(vectors) :] @ vectors
+    folded += rows[:, : -len(vectors)]
+    return folded

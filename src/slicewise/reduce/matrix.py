@@ -14,7 +14,6 @@ from slicewise.reduce.kernels import sir_kernel
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import Slices
 from slicewise.reduce.whitening import Whitening
-from slicewise.summaries.moments import group_sums
 
 MOST_COLUMNS = 40
 
@@ -26,7 +25,7 @@ def slice_noise(sliced: Sliced) -> Floats:
     free = np.bincount(pools, (1 - sliced.shares) * (sliced.counts > 1))
     factors = free / (sliced.total * np.where(spare > 0, spare, 1))
     # A pool's scatter includes that between its slices, which is no noise.
-    pool_centres = group_sums(sliced.centres, pools, len(spare), sliced.counts)
+    pool_centres = (np.arange(len(spare))[:, None] == pools) * sliced.counts @ sliced.centres
     between = sliced.centres - (pool_centres / moments.counts[:, None])[pools]
     between *= np.sqrt(factors[pools] * sliced.counts)[:, None]
     return np.tensordot(factors, moments.scatters, 1) - between.T @ between

@@ -56,7 +56,7 @@ class Whitening:
         varying = varies(self.mean, self.scale)
         return {
             names[j]: "a combination of earlier columns" if varying[j] else "constant"
-            for j in np.setdiff1d(np.arange(len(names)), self.kept)
+            for j in sorted(set(range(len(names))) - set(self.kept.tolist()))
         }
 
     def correlations(self, directions: Floats) -> Floats:
