@@ -279,6 +279,13 @@ def test_a_long_table_is_sampled_and_says_so(rng):
     assert f"sample of {model.n_link_rows_:,} rows" in model.summary().notes[-1]
 
 
+def test_a_column_that_the_sample_misses_is_named(rng):
+    x, y = sample(rng, "normal", 20_000, 4)
+    x[:, 1:] = np.eye(20_000, 3)
+    model = IndexRegressor(max_rows=200, inference=False).fit(x, y)
+    assert list(model.data_notes_.left_out) == ["x1", "x2", "x3"]
+
+
 def test_beats_linear_regression_and_boosting_on_the_athletes(shared):
     """Five-fold R² is 0.965 for the one and 0.893 for the other."""
     athletes = pd.read_csv(shared / "reference/sdr/ais.csv")

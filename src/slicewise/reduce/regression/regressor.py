@@ -24,7 +24,7 @@ from slicewise.reduce.regression.assessment import assess
 from slicewise.reduce.regression.held_out import held_out_of, hold_out, set_aside
 from slicewise.reduce.regression.recipe import Fitted, Recipe, narrowed
 from slicewise.reduce.regression.search import MOST_DIRECTIONS
-from slicewise.reduce.rows import thinned
+from slicewise.reduce.rows import Rows, thinned
 from slicewise.reduce.sir import SIR
 from slicewise.reduce.slicing import check_varies
 from slicewise.summaries.order import SortedValues
@@ -178,6 +178,8 @@ class IndexRegressor(TableRegressor, IndexModel):
         fitted = recipe.fit(block)
         self.selected_ = wide or hasattr(reducer, "support_")
         self._keep_fit(block, fitted)
+        if self.refined_ and not self.selected_:
+            self._note_unseen(problem)
 
         response, held = fitted.response, None
         if self.inference:
@@ -248,13 +250,19 @@ class IndexRegressor(TableRegressor, IndexModel):
         if fences := fitted.rows.fences:
             self.fences_ = dict(zip(names[fences.columns].tolist(), fences.ends, strict=True))
         self.n_link_rows_ = len(block)
-        squares = shares * (block.y - shares @ block.y) ** 2
-        dominant = (
-            len(block) >= 30 and squares.max() > squares.sum() / 2 and len(np.unique(block.y)) > 2
-        )
-        self.dominant_response_ = float(block.y[squares.argmax()]) if dominant else None
+        self.dominant_response_ = _dominant_value(fitted.rows)
         shown = thinned(fitted.rows.block, PLOTTED_ROWS)
         self.preview_ = Preview(fitted.indices(shown.x), shown.y, None)
+
+    def _note_unseen(self, problem: Problem) -> None:
+        """Name the columns, such as very rare dummies, that vary only outside the sample."""
+        known, sources = self.data_notes_.left_out, problem.data.layout.encoding.feature_columns
+        columns = zip(self.feature_names_, sources, self.support_, strict=True)
+        unseen = [
+            name for name, source, used in columns if not (used or {name, source} & known.keys())
+        ]
+        reasons = dict.fromkeys(unseen, "too rare for the link's sample; raise max_rows")
+        self.data_notes_ = self.data_notes_.leaving_out(reasons)
 
     def _keep_estimates(self, problem: Problem, fitted: Fitted, refits: Sequence[Fitted]) -> None:
         columns, kept = fitted.columns, fitted.rows.whitening.kept
@@ -288,3 +296,11 @@ class IndexRegressor(TableRegressor, IndexModel):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.method in ("auto", "sparse") and not self.normal_scores
         return tags
+
+
+def _dominant_value(rows: Rows) -> float | None:
+    """The response that alone makes up over half of the variance, if there is one."""
+    squares = rows.weights * (rows.y - rows.mean(rows.y)) ** 2
+    if len(squares) < 30 or squares.max() <= squares.sum() / 2 or len(np.unique(rows.y)) < 3:
+        return None
+    return float(rows.y[squares.argmax()])
