@@ -38,9 +38,10 @@ def recorded(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def _changed_parameters(model: Any) -> dict[str, Any]:
+    kind: type = type(model)
     return {
         name: value
-        for name, default in _defaults(type(model)).items()
+        for name, default in _defaults(kind).items()
         if (value := getattr(model, name)) is not default
         and _source(name, value) != _source(name, default)
     }
