@@ -1,6 +1,6 @@
 """A table made ready for a method: complete rows of numbers, served block by block."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -193,6 +193,17 @@ class Dataset:
         """All rows at once."""
         self.table.check_gathering(2 + (len(self.feature_names) if predictors else 0))
         return Block.join(self.summarise(lambda block: [block], predictors=predictors))
+
+    def leaving_out(self, reasons: Mapping[str, str]) -> "Dataset":
+        """This data set, with notes on columns that stay in its matrix but play no part."""
+        return replace(self, notes=self.notes.leaving_out(reasons))
+
+    def without(self, columns: Sequence[str], reason: str) -> "Dataset":
+        """This data set without some predictors, which its notes then name."""
+        encoding = self.layout.encoding
+        terms = tuple(term for term in encoding.terms if term.column not in columns)
+        layout = replace(self.layout, encoding=replace(encoding, terms=terms))
+        return replace(self, layout=layout).leaving_out(dict.fromkeys(columns, reason))
 
     def remarking(self, *sentences: str) -> "Dataset":
         return replace(self, notes=self.notes.remarking(*sentences))

@@ -61,14 +61,11 @@ class Binned:
 
 def without_years(data: Dataset) -> Dataset:
     """Leave out a column of years, unless the user picked it or there is no other."""
-    encoding = data.layout.encoding
-    terms = tuple(term for term in encoding.terms if term.column.casefold() not in YEAR_NAMES)
-    if data.table.choice.columns is not None or len(terms) in (0, len(encoding.terms)):
+    columns = data.layout.encoding.columns
+    years = [name for name in columns if name.casefold() in YEAR_NAMES]
+    if data.table.choice.columns is not None or len(years) in (0, len(columns)):
         return data
-    years = [term.column for term in encoding.terms if term not in terms]
-    notes = data.notes.leaving_out(dict.fromkeys(years, "years; --by follows a density over them"))
-    layout = replace(data.layout, encoding=replace(encoding, terms=terms))
-    return replace(data, layout=layout, notes=notes)
+    return data.without(years, "years; --by follows a density over them")
 
 
 def check_dimensions(names: Sequence[str], most: int, bins: int | None) -> int:

@@ -214,7 +214,7 @@ def _prepared(table: Table, *sides: _Side) -> Dataset:
         return data
     left_out = {name: why for name, why in data.notes.left_out.items() if name not in picked}
     data = prepared(tuple(name for name in wanted if name not in left_out))
-    return replace(data, notes=data.notes.leaving_out(left_out))
+    return data.leaving_out(left_out)
 
 
 def _terms(data: Dataset, name: str, side: _Side) -> Terms:

@@ -95,13 +95,8 @@ def _without_aliases(data: Dataset, cluster: Term) -> Dataset:
         return data
     by_cluster = _head(data, [cluster.column, *names]).groupby(cluster.column)
     aliases = [name for name in names if by_cluster[name].nunique().max() == 1]
-    terms = tuple(term for term in encoding.terms if term.column not in aliases)
-    return replace(
-        data,
-        layout=replace(data.layout, encoding=replace(encoding, terms=terms)),
-        notes=data.notes.leaving_out(dict.fromkeys(aliases, "names the clusters")),
-        identifiers=(*data.identifiers, *aliases),
-    )
+    data = data.without(aliases, "names the clusters")
+    return replace(data, identifiers=(*data.identifiers, *aliases))
 
 
 def _head(data: Dataset, names: list[str]) -> pd.DataFrame:

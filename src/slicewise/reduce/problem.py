@@ -155,5 +155,5 @@ def _absorbing(problem: Problem, roles: list[str]) -> Problem:
     # A text column goes by its own name if none of its dummies is left.
     shown = np.where(np.isin(sources, sources[varies]), data.feature_names, sources)
     gone = dict.fromkeys(shown[~varies].tolist(), "absorbed by the fixed effects")
-    data = replace(data, notes=data.notes.leaving_out(gone)).remarking(remark)
+    data = data.leaving_out(gone).remarking(remark)
     return replace(problem, data=data.mapped(effects.removed), effects=effects)

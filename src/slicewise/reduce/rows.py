@@ -96,9 +96,13 @@ class Rows:
     def slopes(self) -> Floats:
         """The least-squares coefficients of the whitened predictors."""
         if self.fences is not None:
-            coefficients = self.plain.whitening.matrix @ self.plain.slopes
-            return self.whitening.matrix.T @ (self.whitening.covariance @ coefficients)
+            return self.whitening.matrix.T @ (self.whitening.covariance @ self.coefficients)
         return (self.weights * (self.y - self.mean(self.y))) @ self.z / self.total
+
+    @property
+    def coefficients(self) -> Floats:
+        """The same in the columns' own units."""
+        return self.plain.whitening.matrix @ self.plain.slopes
 
     @cached_property
     def linear_residuals(self) -> Floats:

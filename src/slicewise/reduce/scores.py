@@ -24,11 +24,15 @@ def score_table(model: IndexModel, data: Dataset) -> pd.DataFrame:
         # A category seen only in incomplete rows is unknown to the model, and is no error here.
         return apply_to_rows(function, table, encoding, model="", strict=False)
 
-    values = pd.DataFrame(applied(predictor.transform, model.encoding_))
-    values = values.rename(columns=lambda j: f"index_{j + 1}")
+    def indices_and_fit(x: Floats) -> Floats:
+        fit = [predictor.predict(x)] if predictor.response else []
+        return np.column_stack([predictor.transform(x), *fit])
+
+    computed, count = applied(indices_and_fit, model.encoding_), model.n_components_
+    values = pd.DataFrame(computed[:, :count]).rename(columns=lambda j: f"index_{j + 1}")
     if predictor.response is not None and layout.response is not None:
         values["observed"] = applied(np.ravel, Encoding((layout.response,)))
-        values["fitted"] = applied(predictor.predict, model.encoding_)
+        values["fitted"] = computed[:, count]
         values["residual"] = values["observed"] - values["fitted"]
     labels = table.to_frame(names) if names else pd.DataFrame(index=values.index)
     if not data.identifiers:

@@ -1,7 +1,7 @@
 """SIR for rows that keep arriving: each batch adds to the moments of fixed slices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -112,7 +112,7 @@ class Incremental(Reducer):
             return data, np.unique(np.asarray(classes, float))[:-1]
         remark = f"The slices were cut on the first batch, of {data.n_rows:,} rows."
         cuts = slice_response(data, self.n_slices, self.slice_size).cuts
-        return replace(data, notes=data.notes.remarking(remark)), cuts
+        return data.remarking(remark), cuts
 
     def _solve_batches(self, data: Dataset, cuts: Floats, moments: Moments) -> None:
         filled = np.flatnonzero(moments.counts)

@@ -12,7 +12,7 @@ from slicewise.data.names import counted
 from slicewise.errors import InputError, LimitError, check_count
 from slicewise.reduce.dimension import sir_dimension_test
 from slicewise.reduce.kernels import sir_kernel
-from slicewise.reduce.problem import Problem, label_roles, pose
+from slicewise.reduce.problem import Problem, label_roles
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.selection import slices_of
 from slicewise.reduce.sliced import summarise_slices, with_ones
@@ -101,8 +101,7 @@ class PartialSIR(Reducer):
         """
         labels = {**label_roles(groups, absorb), WITHIN: within}
         data = self._prepare(X, y, sample_weight, labels=labels)
-        problem = pose(data, weight_kind=self.weight_kind, normal_scores=self.normal_scores)
-        return self.fit_problem(problem)
+        return self.fit_problem(self._pose(data))
 
     def _fit(self, problem: Problem) -> None:
         check_count("n_slices", self.n_slices, least=2)

@@ -66,7 +66,7 @@ def assess(
     return Assessment(
         estimates(fitted.components, of_coefficients),
         estimates(effects, of_effects),
-        estimates(rows.whitening.matrix @ rows.slopes, of_linear),
+        estimates(rows.coefficients, of_linear),
         [kinds.get(j, SLOPE) for j in range(len(effects))],
     )
 

@@ -110,6 +110,5 @@ def _shares(block: Block) -> Floats:
 
 
 def _mean_and_terms(values: Floats, block: Block) -> tuple[Floats, Floats]:
-    total = len(block) if block.weights is None else block.weights.sum()
     mean = _shares(block) @ values
-    return mean, (values - mean) / total
+    return mean, (values - mean) / block.row_weights.sum()

@@ -80,6 +80,6 @@ def _summed_up(pieces: list[Floats]) -> HeldOut:
 def _errors(fitted: Fitted, testing: Block) -> Floats:
     rows, response, x = fitted.rows.plain, fitted.with_spread, narrowed(testing, fitted.columns).x
     indices, y = fitted.indices(x), testing.y
-    linear = rows.mean(rows.y) + (x - rows.whitening.mean) @ (rows.whitening.matrix @ rows.slopes)
+    linear = rows.mean(rows.y) + (x - rows.whitening.mean) @ rows.coefficients
     weights = testing.row_weights
     return np.array([y, weights, y - response.mean(indices), y - linear, response.scale(indices)])
