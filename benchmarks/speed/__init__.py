@@ -63,19 +63,19 @@ def run(module, pattern, scale):
 
 
 def _report(race):
-    peak = _peak_bytes(race.ours)
+    peak = peak_bytes(race.ours)
     times = _best_times([race.ours, *filter(None, [race.peer])])
-    row = f"| {race.name} | {_duration(times[0])} | {peak / 1e6:,.0f} MB |"
+    row = f"| {race.name} | {duration(times[0])} | {peak / 1e6:,.0f} MB |"
     if race.peer is None:
         print(row, "| | | |", flush=True)
         return True
     ratio = times[1] / times[0]
     verdict = f"{race.target:g}×" + ("" if ratio >= race.target else " missed")
-    print(row, f"{race.peer_name} | {_duration(times[1])} | {ratio:.1f}× | {verdict} |", flush=True)
+    print(row, f"{race.peer_name} | {duration(times[1])} | {ratio:.1f}× | {verdict} |", flush=True)
     return ratio >= race.target
 
 
-def _peak_bytes(side):
+def peak_bytes(side):
     """Resident memory for a program; for a call, the memory allocated beyond its input."""
     if isinstance(side, Process):
         return side.peak()
@@ -105,5 +105,5 @@ def _best_times(sides):
     return best
 
 
-def _duration(seconds):
+def duration(seconds):
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
