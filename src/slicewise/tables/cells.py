@@ -1,7 +1,7 @@
 """A table of counts with its labels, and the model that a user names for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import prod
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 
 from slicewise.arrays import Bools, Floats
 from slicewise.data.names import find_column, listing
+from slicewise.data.totals import without_totals
 from slicewise.errors import InputError, LimitError
 from slicewise.tables.design import Margin
 
@@ -32,6 +33,12 @@ class Cells:
     def name(self, cell: Sequence[int]) -> str:
         parts = zip(self.axes, self.levels, cell, strict=True)
         return ", ".join(f"{axis} {levels[at]!r}" for axis, levels, at in parts)
+
+    def without_totals(self) -> "Cells":
+        body = without_totals(self.values, self.axes, self.levels)
+        pairs = zip(self.levels, body.kept, strict=True)
+        levels = tuple(tuple(labels[at] for at in kept.tolist()) for labels, kept in pairs)
+        return replace(self, values=body.values, levels=levels, notes=(*self.notes, *body.notes))
 
     def check(self, allowed: Bools) -> None:
         """Name the first allowed cell that is missing, negative or infinite."""

@@ -14,8 +14,6 @@ from slicewise.data.names import counted, find_columns, listing, unique_name
 from slicewise.errors import InputError
 from slicewise.tables.cells import RAW_ROWS, Cells, check_shape
 
-_TOTAL = re.compile(r"((grand|row|column|col)[ _.]?)?totals?|ogółem|razem|suma|insgesamt|gesamt")
-_PERHAPS_TOTAL = re.compile(r"(all|sums?|totals?|world|overall|margin|t)\b.*")
 _COUNT_HEADER = re.compile(r"counts?|freq(uency)?|n|value|amount")
 _LABEL_HEADER = re.compile(r"unnamed: 0|index|year|.*[\\/].*|")
 
@@ -26,7 +24,7 @@ def cross_table(data: Any, labels: Any = None) -> Cells:
         check_shape(data.shape)
         data = data.toarray()
     if isinstance(data, pd.Series):
-        return without_totals(_from_frame(data.to_frame(name=0), has_columns=False))
+        return _from_frame(data.to_frame(name=0), has_columns=False).without_totals()
     if isinstance(data, np.ndarray | list | tuple):
         return _from_array(data)
     if isinstance(data, pd.DataFrame):
@@ -52,7 +50,7 @@ def cross_table(data: Any, labels: Any = None) -> Cells:
     if frame.shape[1] == 0:
         raise InputError(f"The table has no column of counts. {RAW_ROWS}")
     cells = _from_frame(frame, has_columns=frame.shape[1] > 1)
-    return without_totals(replace(cells, notes=(*notes, *cells.notes)))
+    return replace(cells, notes=(*notes, *cells.notes)).without_totals()
 
 
 def _from_array(data: Any) -> Cells:
@@ -182,40 +180,3 @@ def _numbers(frame: pd.DataFrame) -> np.ndarray:
             )
         frame = converted
     return frame.to_numpy(np.float64, na_value=np.nan)
-
-
-def without_totals(cells: Cells) -> Cells:
-    """Leave out the levels that are totals of the others on their axis."""
-    for axis, name in enumerate(cells.axes):
-        labels = cells.levels[axis]
-        totals = [at for at in range(len(labels)) if _is_total(cells, axis, at)][-1:]
-        for at in totals:
-            levels = list(cells.levels)
-            levels[axis] = labels[:at] + labels[at + 1 :]
-            doubt = "" if _adds_up(cells, axis, at, 0.005) else " They are not the others' sums."
-            note = f"Left out {name} {labels[at]!r}, which holds totals.{doubt}"
-            values = np.delete(cells.values, at, axis)
-            cells = replace(cells, values=values, levels=tuple(levels), notes=(*cells.notes, note))
-    return cells
-
-
-def _is_total(cells: Cells, axis: int, at: int) -> bool:
-    labels = cells.levels[axis]
-    if not isinstance(labels[at], str) or len(labels) < 2:
-        return False
-    word = labels[at].strip(" :*").casefold()
-    if _TOTAL.fullmatch(word):
-        return True
-    if _PERHAPS_TOTAL.fullmatch(word):
-        return len(labels) > 2 and _adds_up(cells, axis, at, 0.005)
-    if len(labels) < 3 or at not in (0, len(labels) - 1) or not _adds_up(cells, axis, at, 1e-9):
-        return False
-    # Under any other name, the match must be too much of a coincidence: 1 + 2 = 3 is not.
-    lines = np.nan_to_num(np.moveaxis(cells.values, axis, 0).reshape(len(labels), -1))
-    return np.log10(lines[at] + 1).sum() > 4 and np.linalg.matrix_rank(lines[:50, :50]) > 1
-
-
-def _adds_up(cells: Cells, axis: int, at: int, tolerance: float) -> bool:
-    total = np.asarray(cells.values.take(at, axis))
-    others = np.nansum(cells.values, axis) - total
-    return bool(np.allclose(total[~np.isnan(total)], others[~np.isnan(total)], tolerance, 0))

@@ -20,9 +20,9 @@ from slicewise.data.screening import refuse_numbers_as_text
 from slicewise.data.survey import MAX_LEVELS, Survey, complete_rows, survey
 from slicewise.data.table import Column, Part, Table, as_numbers
 from slicewise.errors import InputError, LimitError, check_count
+from slicewise.summaries.cuts import interval_of
 from slicewise.summaries.order import order_statistics
 from slicewise.tables.cells import Cells, check_shape, describe_bad
-from slicewise.tables.crosstab import without_totals
 
 DEFAULT_BINS = 5
 # A numeric column with no more values than this keeps them as categories. Beside a column of
@@ -42,13 +42,7 @@ class _Axis:
     def codes(self, column: Column) -> Ints:
         if self.cuts is None:
             return self.term.codes(column)
-        values = as_numbers(column)
-        if len(self.cuts) > 32:
-            return self.cuts.searchsorted(values)
-        codes = np.zeros(len(values), np.int8)
-        for cut in self.cuts:  # Several times faster than a search, whose branches are random.
-            codes += values > cut
-        return codes
+        return interval_of(as_numbers(column), self.cuts)
 
 
 def tabulate(data: Any, variables: Sequence[Any], count: str | None, bins: Any) -> Cells:
@@ -77,7 +71,7 @@ def tabulate(data: Any, variables: Sequence[Any], count: str | None, bins: Any) 
     values = table.summarise(partial(_count, axes, count, tuple(missing)))
     remarks = (*table.notes, *notes.sentences(), *(axis.note for axis in axes if axis.note))
     cells = Cells(values, tuple(names), tuple(a.labels for a in axes), found.n_rows, remarks)
-    return without_totals(cells) if count else cells
+    return cells.without_totals() if count else cells
 
 
 def _chosen(
