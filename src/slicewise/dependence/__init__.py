@@ -1,23 +1,14 @@
 """Real dependence between two blocks of columns, against what noise of the same shape gives."""
 
-from slicewise.dependence.canonical import CanonicalCorrelation
-from slicewise.dependence.independence import (
-    IndependenceTest,
-    LagScan,
-    independence_test,
-    scan_lags,
-)
-from slicewise.dependence.laws import MarchenkoPastur, TracyWidom, Wachter
-from slicewise.dependence.pairs import TestedPairs
+from slicewise.lazy import lazy_names
 
-__all__ = [
-    "CanonicalCorrelation",
-    "IndependenceTest",
-    "LagScan",
-    "MarchenkoPastur",
-    "TestedPairs",
-    "TracyWidom",
-    "Wachter",
-    "independence_test",
-    "scan_lags",
-]
+# The tests never wait for scikit-learn, which only the estimator needs.
+__getattr__, __all__ = lazy_names(
+    __name__,
+    {
+        "canonical": ["CanonicalCorrelation"],
+        "independence": ["IndependenceTest", "LagScan", "independence_test", "scan_lags"],
+        "laws": ["MarchenkoPastur", "TracyWidom", "Wachter"],
+        "pairs": ["TestedPairs"],
+    },
+)

@@ -63,7 +63,7 @@ class Decomposition:
         reasons: dict[str, str] = {}
         for side, own in ((self.x, names), (self.y, names[len(self.x.mean) :])):
             reasons |= {own[j]: "constant" for j in np.flatnonzero(np.isinf(side.lengths))}
-            reasons |= {own[j]: "a combination of other columns" for j in side.redundant}
+            reasons |= {own[j]: "a combination of earlier columns" for j in side.redundant}
         return reasons
 
 

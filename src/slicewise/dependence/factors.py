@@ -3,15 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from slicewise.arrays import Floats, Ints
 from slicewise.data.loop import single_threaded_blas
 from slicewise.dependence.laws import MarchenkoPastur
+from slicewise.summaries.cholesky import COLLINEAR, cholesky_in_order
 from slicewise.summaries.moments import check_squares, varies
-
-# A direction with a smaller share of the variance is a combination of the others.
-RANK_TOLERANCE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -103,17 +100,12 @@ def lengths_of(squares: Floats, mean: Floats, n_rows: int) -> Floats:
 
 def triangular_factors(mean: Floats, lengths: Floats, correlations: Floats) -> Factors:
     """Factors by Cholesky's method, which is the fastest and shows which columns are redundant."""
-    width = len(mean)
-    kept: Ints = np.arange(width)
     # SciPy has its own BLAS, whose threads would fight NumPy's for the cores.
     with single_threaded_blas():
-        root, failed = lapack.dpotrf(correlations.T, lower=True)
-        if failed or root.diagonal().min() ** 2 < 100 * RANK_TOLERANCE:
-            kept = _independent_columns(correlations)
-            root = lapack.dpotrf(correlations[np.ix_(kept, kept)], lower=True)[0]
-        whitener, structure = lapack.dtrtri(root, lower=True)[0].T, root
-    if len(kept) < width:
-        inverse, whitener = whitener, np.zeros((width, len(kept)))
+        root, inverse, kept = cholesky_in_order(correlations)
+    whitener, structure = inverse, root.T
+    if len(kept) < len(mean):
+        whitener = np.zeros((len(mean), len(kept)))
         whitener[kept] = inverse
         structure = correlations @ whitener
     redundant = np.setdiff1d(np.flatnonzero(np.isfinite(lengths)), kept, assume_unique=True)
@@ -144,13 +136,5 @@ def _principal(mean: Floats, lengths: Floats, variances: Floats, structure: Floa
 
 def _leading_eigenpairs(products: Floats) -> tuple[Floats, Floats]:
     values, vectors = np.linalg.eigh(products)
-    kept = np.flatnonzero(values > RANK_TOLERANCE * values[-1])[::-1]
+    kept = np.flatnonzero(values > COLLINEAR * values[-1])[::-1]
     return values[kept], vectors[:, kept]
-
-
-def _independent_columns(correlations: Floats) -> Ints:
-    # Pivoting takes the column with most variance left; the tilt makes it prefer earlier ones.
-    tilt = np.geomspace(1, 0.3, len(correlations))
-    tilted = correlations * np.outer(tilt, tilt)
-    _, pivots, rank, _ = lapack.dpstrf(tilted, tol=RANK_TOLERANCE / 10, lower=True)
-    return np.sort(pivots[:rank] - 1)
