@@ -1,3 +1,5 @@
+from io import StringIO
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,6 +119,31 @@ def test_text_labels_are_unordered_so_their_order_does_not_matter(rng):
     assert fit.ordered == (False, True)
     assert_allclose(shuffled.probabilities, fit.probabilities[[2, 0, 3, 1]])
     assert "axis 0 as unordered" in str(fit.summary())
+
+
+@pytest.mark.parametrize("form", ["frame", "series", "file", "nested rows", "one axis"])
+@pytest.mark.parametrize("word", ["All", "Total"])
+def test_a_table_with_its_margins_gives_the_result_of_its_body(rng, form, word):
+    a, b, c = rng.binomial([[12], [5], [1]], 0.5, (3, 200))
+    rows, fits = [c, a] if form == "nested rows" else a, []
+    for margins in (False, True):
+        table = pd.crosstab(rows, b, margins=margins, margins_name=word)
+        if form == "file":
+            table = pd.read_csv(StringIO(table.to_csv()), index_col=0)
+        fits.append(
+            smooth_counts({"series": table.stack(), "one axis": table.iloc[:, 2]}.get(form, table))
+        )
+    body, whole = fits
+    assert (whole.labels, whole.ordered, whole.n_rows) == (body.labels, body.ordered, body.n_rows)
+    assert_allclose(whole.probabilities, body.probabilities)
+    assert f"{word!r}, which holds totals" in " ".join(whole.summary().notes)
+
+
+def test_structural_zeros_may_have_the_margins_too(rng):
+    table = pd.crosstab(*np.sort(rng.integers(5, size=(2, 200)), axis=0), margins=True)
+    for marked in (table == 0, (table == 0).to_numpy(), (table == 0).iloc[:-1, :-1]):
+        fit = smooth_counts(table, structural_zeros=marked)
+        assert ((fit.probabilities == 0) == np.tri(5, k=-1)).all()
 
 
 @pytest.mark.parametrize(

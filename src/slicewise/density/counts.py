@@ -33,7 +33,7 @@ class SmoothedCounts(Displayed):
     probabilities : ndarray
         In the table's shape and order. They sum to 1 and are exactly 0 at structural zeros.
     counts, structural_zeros : ndarray
-        The table as given, and its impossible cells.
+        The table without any totals, and its impossible cells.
     method : str
         The smoother that was used.
     smoothing : ndarray
@@ -44,6 +44,8 @@ class SmoothedCounts(Displayed):
         The name of each axis, and the labels of its categories.
     n_rows : float
         The total count.
+    notes : tuple of str
+        The rows and columns of totals that were left out.
     """
 
     probabilities: Floats
@@ -55,6 +57,7 @@ class SmoothedCounts(Displayed):
     names: tuple[str, ...]
     labels: tuple[tuple[Any, ...], ...]
     n_rows: float
+    notes: tuple[str, ...]
 
     @property
     def expected(self) -> Floats:
@@ -88,7 +91,8 @@ def smooth_counts(
     Parameters
     ----------
     counts : array, Series or DataFrame
-        A table of any dimension. A Series may have one index level per axis.
+        A table of any dimension. A Series may have one index level per axis. Labelled rows and
+        columns of totals are left out.
     method : str
         ``"auto"`` is penalised likelihood if all axes are ordered, and otherwise a kernel that
         suits each axis. The others are ``"penalised"``, ``"aitchison-aitken"``, ``"ordered"``,
@@ -162,6 +166,7 @@ def smooth_counts(
         table.names,
         table.labels,
         float(values.sum()),
+        table.notes,
     )
 
 

@@ -43,4 +43,4 @@ def describe_counts(fit: "SmoothedCounts") -> Findings:
     cells.insert(len(fit.names), "observed", fit.counts.ravel(), allow_duplicates=True)
     cells = cells.iloc[np.argsort(-fit.probabilities.ravel(), kind="stable")]
     table = Exhibit("Cells, the likeliest first", cells, rows=10)
-    return Findings("Smoothed counts", headline, tuple(details), (table,))
+    return Findings("Smoothed counts", headline, tuple(details), (table,), fit.notes)

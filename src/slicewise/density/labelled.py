@@ -1,6 +1,6 @@
 """A user's table of counts as an array with labelled axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from slicewise.arrays import Bools, Floats, Ints
+from slicewise.data.totals import without_totals
 from slicewise.errors import InputError
 from slicewise.summaries.bins import check_cells
 
@@ -16,11 +17,16 @@ _REMEDY = "Merge some categories."
 
 @dataclass(frozen=True)
 class LabelledCounts:
-    """Counts as float64, with each axis's name and labels."""
+    """Counts as float64, with each axis's name and labels.
+
+    Where totals were left out, `notes` name them and `kept` marks each axis's other positions.
+    """
 
     counts: Floats
     names: tuple[str, ...]
     indexes: tuple[pd.Index, ...]
+    notes: tuple[str, ...] = ()
+    kept: tuple[Bools, ...] = ()
 
     @property
     def labels(self) -> tuple[tuple[Any, ...], ...]:
@@ -48,11 +54,19 @@ class LabelledCounts:
         words = ", ".join(str(own[at]) for own, at in zip(self.indexes, place, strict=True))
         return f"The count at ({words}) is {self.counts[place]:g}"
 
+    def only(self, kept: tuple[Bools, ...]) -> "LabelledCounts":
+        """The table without the lines of totals, and with its labels as they were before those."""
+        pairs = enumerate(zip(self.indexes, kept, strict=True))
+        indexes = [own if keep.all() else _retyped(own[keep], axis) for axis, (own, keep) in pairs]
+        return replace(self, counts=self.counts[np.ix_(*kept)], indexes=tuple(indexes), kept=kept)
+
     def mask(self, structural_zeros: Any) -> Bools:
         """The declared impossible cells, checked against the counts."""
         if structural_zeros is None:
             return np.zeros(self.counts.shape, dtype=bool)
         marked = _as_table(structural_zeros)
+        if marked.counts.shape == tuple(map(len, self.kept)):
+            marked = marked.only(self.kept)
         is_labelled = isinstance(structural_zeros, pd.Series | pd.DataFrame)
         if marked.counts.shape != self.counts.shape or not np.isin(marked.counts, (0, 1)).all():
             raise InputError(
@@ -67,8 +81,13 @@ class LabelledCounts:
 
 
 def labelled_counts(counts: Any) -> LabelledCounts:
-    """Check that a table holds counts."""
+    """Leave out a table's totals, and check that the rest holds counts."""
     table = _as_table(counts)
+    if any(index.dtype.kind == "O" for index in table.indexes):
+        body = without_totals(table.counts, table.names, list(map(_as_words, table.indexes)))
+        pairs = zip(table.counts.shape, body.kept, strict=True)
+        kept = tuple(np.isin(np.arange(size), own) for size, own in pairs)
+        table = replace(table.only(kept), notes=body.notes)
     if (bad := ~(np.isfinite(table.counts) & (table.counts >= 0))).any():
         raise InputError(f"{table.first(bad)}; counts must be finite and not negative.")
     if table.counts.sum() == 0:
@@ -108,6 +127,21 @@ def _numbers(counts: Any) -> Floats:
         return np.array(counts, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"counts must be a table of numbers ({error}).") from None
+
+
+def _as_words(index: pd.Index) -> list[Any]:
+    """pandas labels the totals of nested rows ("All", "")."""
+    if index.nlevels == 1:
+        return index.tolist()
+    return [" ".join(map(str, label)).strip() for label in index]
+
+
+def _retyped(labels: pd.Index, axis: int) -> pd.Index:
+    """A word among numbers makes them objects or, in the first column of a file, text."""
+    if axis == 0 and labels.inferred_type == "string":
+        numbers = pd.to_numeric(labels, errors="coerce")
+        return labels if numbers.hasnans or numbers.has_duplicates else numbers
+    return labels.infer_objects()
 
 
 def _has_order(index: pd.Index) -> bool:
