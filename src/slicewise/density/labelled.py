@@ -141,7 +141,7 @@ def _retyped(labels: pd.Index, axis: int) -> pd.Index:
     if axis == 0 and labels.inferred_type == "string":
         numbers = pd.to_numeric(labels, errors="coerce")
         return labels if numbers.hasnans or numbers.has_duplicates else numbers
-    return labels.infer_objects()
+    return labels.infer_objects() if labels.nlevels == 1 else labels
 
 
 def _has_order(index: pd.Index) -> bool:
