@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from slicewise.lazy import lazy_names
+
 __version__ = "0.1.0"
 
 # Names load on first use, so that `slicewise --help` never waits for scikit-learn.
@@ -38,16 +40,11 @@ _PUBLIC = {
     "storage": ["save", "load"],
     "report": ["write_report", "plot", "write_plot", "export_tables", "to_latex", "to_json"],
 }
-_HOME = {name: module for module, names in _PUBLIC.items() for name in names}
-__all__ = list(_HOME)
+_load, __all__ = lazy_names(__name__, _PUBLIC)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "datasets":
-        return import_module("slicewise.datasets")
-    if name not in _HOME:
-        raise AttributeError(f"module 'slicewise' has no attribute {name!r}")
-    return getattr(import_module(f"slicewise.{_HOME[name]}"), name)
+    return import_module("slicewise.datasets") if name == "datasets" else _load(name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from sklearn.metrics import r2_score
 
 import slicewise
+from slicewise.storage.files import KINDS
 
 
 @pytest.fixture(autouse=True)
@@ -137,3 +140,34 @@ def test_a_missing_column_is_said_to_be_the_models(lasso, flats, run):
     assert (
         "no column 'area', which the model needs" in run("predict", "model.json", "new.csv").stderr
     )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_command_gives_the_digits_of_the_fitted_model(kind, flats, run_json):
+    options = {} if kind == "SparseRegression" else {"n_components": 1}
+    model = getattr(slicewise, kind)(**options).fit(slicewise.read("flats.csv"), "price")
+    slicewise.save(model, "model.json")
+    found = run_json("predict", "model.json", "flats.csv")
+    if hasattr(model, "predict"):
+        np.testing.assert_array_equal(found["prediction"], model.predict("flats.csv"))
+    else:
+        np.testing.assert_array_equal(found["scores"], model.transform("flats.csv"))
+
+
+def test_robust_components_mark_the_new_rows_that_break_their_rule(flats, run):
+    model = slicewise.SparseComponents(1, robust=True).fit(flats[["area", "floor", "noise"]])
+    slicewise.save(model, "model.json")
+    new = flats[:3].assign(floor=[0, np.nan, 500], area=55, noise=0.7)
+    new.to_csv("new.csv", index=False)
+    done = run("predict", "model.json", "new.csv")
+    rows = printed(done)
+    assert rows.outlying.fillna("empty").tolist() == [False, "empty", True]
+    np.testing.assert_allclose(rows.excess, model.outlier_map(new).excess)
+    assert "rule finds 1 outlying row." in done.stderr
+
+
+def test_the_command_does_not_wait_for_scikit_learn(lasso):
+    words = [sys.executable, "-X", "importtime", "-m", "slicewise", "predict", "model.json"]
+    done = subprocess.run([*words, "flats.csv"], capture_output=True, text=True, check=True)
+    assert " pandas\n" in done.stderr
+    assert "sklearn" not in done.stderr

@@ -45,8 +45,8 @@ def main() -> None:
     # A plain kill then removes half-written files too, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     warnings.showwarning = terminal.warn
-    # Searching the libraries' objects for garbage, as they load and at exit, takes 0.25 s.
-    gc.set_threshold(200_000)
+    # Searching the libraries' objects for garbage, as they load and at exit, takes 0.3 s.
+    gc.set_threshold(1_000_000)
     try:
         app(prog_name="slicewise")
     finally:

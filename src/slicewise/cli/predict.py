@@ -41,7 +41,7 @@ def predict(
     saved = load(model)
     if level is not None:
         check_share("--level", level)
-        if not hasattr(saved, "predict_interval"):
+        if not saved.offers("predict_interval"):
             raise InputError(f"--level: a {saved.kind} model has no prediction intervals.")
     result = predict_rows(saved, _opened(source, saved), level, labels or ())
     if output:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from slicewise.arrays import Bools, Floats, Ints
 from slicewise.data.encoding import Encoding, Term
@@ -57,10 +56,9 @@ class Block:
         first = blocks[0]
         if len(blocks) == 1:
             return first
-        stack = partial(sparse.vstack, format="csr") if sparse.issparse(first.x) else np.vstack
         weights = [block.weights for block in blocks if block.weights is not None]
         return Block(
-            stack([block.x for block in blocks]),
+            _stacked([block.x for block in blocks]),
             np.concatenate([block.y for block in blocks]),
             np.concatenate(weights) if weights else None,
             np.concatenate([block.rows for block in blocks]),
@@ -211,6 +209,14 @@ class Dataset:
     def mapped(self, step: Callable[[Block], Block]) -> "Dataset":
         """This data set with `step` applied to each block as it is read; `notes` are kept."""
         return replace(self, layout=replace(self.layout, steps=(*self.layout.steps, step)))
+
+
+def _stacked(matrices: list[Any]) -> Any:
+    if isinstance(matrices[0], np.ndarray):
+        return np.vstack(matrices)
+    from scipy import sparse
+
+    return sparse.vstack(matrices, format="csr")
 
 
 def _kept(part: Part, rows: Ints, keep: Bools) -> tuple[Part, Ints]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from slicewise.arrays import Bools, Floats, Ints, product
 from slicewise.data.names import listing
@@ -133,6 +132,10 @@ class Encoding:
         with np.errstate(invalid="ignore", over="ignore"):
             if np.isfinite(product(np.ones(x.shape[0]), x)).all():
                 return
+        if allow_missing and isinstance(x, np.ndarray) and not np.isinf(x).any():
+            return
+        from scipy import sparse
+
         cells = sparse.coo_array(x)
         bad = np.isinf(cells.data) if allow_missing else ~np.isfinite(cells.data)
         if bad.any():

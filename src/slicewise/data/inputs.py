@@ -8,10 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from slicewise.data.names import find_columns, listing
 from slicewise.data.table import (
@@ -40,6 +38,20 @@ def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
         if should_stream(data):
             return scan(data)
         data = read(data)
+    if isinstance(data, Mapping) and not hasattr(data, "shape"):  # A DOK matrix is a dict too.
+        data = _mapping_frame(data)
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return _pandas_table(data.to_frame() if isinstance(data, pd.Series) else data)
+    if isinstance(data, np.ndarray):
+        return _matrix_table(_as_array(data))
+    return _other_table(data, accept_sparse)
+
+
+def _other_table(data: Any, accept_sparse: bool) -> Table:
+    """The inputs whose libraries a command need not wait for."""
+    import narwhals as nw
+    from scipy import sparse
+
     if is_dask(data):
         from slicewise.data.streaming.dask_inputs import dask_table
 
@@ -51,10 +63,6 @@ def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
                 "SparseRegression or SparseComponents."
             )
         return _matrix_table(sparse.csr_array(data))
-    if isinstance(data, Mapping):
-        data = _mapping_frame(data)
-    if isinstance(data, pd.DataFrame | pd.Series):
-        return _pandas_table(data.to_frame() if isinstance(data, pd.Series) else data)
     frame = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(frame, nw.Series):
         frame = frame.to_frame()
@@ -107,6 +115,8 @@ def as_column(values: Any) -> Column:
 def _typed(values: Any) -> Column | pd.Series:
     """The same, but text that is not yet in categories stays a series."""
     if type(values) is not np.ndarray and not isinstance(values, _PANDAS_COLUMNS):
+        import narwhals as nw
+
         series = nw.from_native(values, pass_through=True, allow_series=True)
         if isinstance(series, nw.Series):
             is_plain = series.dtype.is_float() or series.dtype.is_integer()
@@ -267,7 +277,7 @@ def _matrix_table(values: Any) -> Table:
         except ValueError as error:
             raise InputError(f"X holds text ({error}). Pass a data frame instead.") from None
     positions = {f"x{j}": j for j in range(width)}
-    cells_per_row = values.nnz // max(n_rows, 1) if sparse.issparse(values) else width
+    cells_per_row = values.size // max(n_rows, 1)  # Of a sparse matrix, the stored cells.
     parts = [
         MatrixPart(values[start : start + size], positions, start, size)
         for start, size in spans(n_rows, cells_per_row)

@@ -263,5 +263,6 @@ def spans(n_rows: int, n_columns: int) -> list[tuple[int, int]]:
     """
     width = max(n_columns, 16)
     rows = max(CELLS_PER_PART // width, min(32 * width, 8 * CELLS_PER_PART // width), 1)
-    edges = np.linspace(0, n_rows, max(-(-n_rows // rows), 1) + 1).astype(int).tolist()
+    count = max(-(-n_rows // rows), 1)
+    edges = [n_rows * number // count for number in range(count + 1)]
     return [(start, stop - start) for start, stop in pairwise(edges)]

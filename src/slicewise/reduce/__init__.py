@@ -1,21 +1,16 @@
 """The few combinations of columns that drive a response: SIR, its family, and the link."""
 
-from slicewise.reduce.family.partial_sir import PartialSIR
-from slicewise.reduce.family.predictor_tests import PredictorTest, predictor_test
-from slicewise.reduce.family.second_order import PHD, SAVE, SIRII, DirectionalRegression
-from slicewise.reduce.regression.regressor import IndexRegressor
-from slicewise.reduce.sir import SIR
-from slicewise.reduce.sparse_sir import SparseSIR
+from slicewise.lazy import lazy_names
 
-__all__ = [
-    "PHD",
-    "SAVE",
-    "SIR",
-    "SIRII",
-    "DirectionalRegression",
-    "IndexRegressor",
-    "PartialSIR",
-    "PredictorTest",
-    "SparseSIR",
-    "predictor_test",
-]
+# A saved model is applied without the estimators, and so without scikit-learn.
+__getattr__, __all__ = lazy_names(
+    __name__,
+    {
+        "family.partial_sir": ["PartialSIR"],
+        "family.predictor_tests": ["PredictorTest", "predictor_test"],
+        "family.second_order": ["PHD", "SAVE", "SIRII", "DirectionalRegression"],
+        "regression.regressor": ["IndexRegressor"],
+        "sir": ["SIR"],
+        "sparse_sir": ["SparseSIR"],
+    },
+)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
+import scipy  # Its submodules load on first use, and a saved model needs none.
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
@@ -31,10 +31,10 @@ def score_curves(rows: Block) -> tuple[ScoreCurve, ...]:
         variance, third = (np.average(centred**power, weights=rows.weights) for power in (2, 3))
         if order.distinct(2) or abs(third) <= _SKEWED * variance**1.5:
             continue
-        runs = order.runs(order.total * special.ndtr(np.linspace(-5, 5, _KNOTS)))
+        runs = order.runs(order.total * scipy.special.ndtr(np.linspace(-5, 5, _KNOTS)))
         knots, first = np.unique(runs.values, return_index=True)
         middles = (runs.below + runs.through)[first] / (2 * order.total)
-        curves.append(ScoreCurve(column, knots, special.ndtri(middles)))
+        curves.append(ScoreCurve(column, knots, scipy.special.ndtri(middles)))
     return tuple(curves)
 
 

@@ -1,22 +1,16 @@
 """Plots, one-file pages and exports of any result."""
 
-from importlib import import_module
-from typing import Any
+from slicewise.lazy import lazy_names
 
-# Names load on first use, so that printing JSON or CSV never waits for Matplotlib.
-_HOME = {
-    "write_report": "page",
-    "plot": "plots",
-    "write_plot": "pictures",
-    "export_tables": "exports",
-    "write_csv": "exports",
-    "to_latex": "latex",
-    "to_json": "json",
-}
-__all__ = list(_HOME)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
+# Printing JSON or CSV never waits for Matplotlib.
+__getattr__, __all__ = lazy_names(
+    __name__,
+    {
+        "page": ["write_report"],
+        "plots": ["plot"],
+        "pictures": ["write_plot"],
+        "exports": ["export_tables", "write_csv"],
+        "latex": ["to_latex"],
+        "json": ["to_json"],
+    },
+)

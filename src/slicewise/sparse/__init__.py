@@ -1,19 +1,16 @@
 """Penalised regression, and sparse and robust principal components."""
 
-from slicewise.sparse.components import SparseComponents
-from slicewise.sparse.paths import Path
-from slicewise.sparse.regression import SparseRegression
-from slicewise.sparse.robust import RowRule, fit_row_rule
-from slicewise.sparse.scotlass import Loadings, sparse_loadings
-from slicewise.sparse.validation import Validation
+from slicewise.lazy import lazy_names
 
-__all__ = [
-    "Loadings",
-    "Path",
-    "RowRule",
-    "SparseComponents",
-    "SparseRegression",
-    "Validation",
-    "fit_row_rule",
-    "sparse_loadings",
-]
+# A saved model is applied without the estimators, and so without scikit-learn.
+__getattr__, __all__ = lazy_names(
+    __name__,
+    {
+        "components": ["SparseComponents"],
+        "paths": ["Path"],
+        "regression": ["SparseRegression"],
+        "robust": ["RowRule", "fit_row_rule"],
+        "scotlass": ["Loadings", "sparse_loadings"],
+        "validation": ["Validation"],
+    },
+)

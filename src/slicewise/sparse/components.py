@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -21,7 +20,8 @@ from slicewise.findings import Findings
 from slicewise.sparse.ascent import MAX_STEPS
 from slicewise.sparse.covariance import count_components, leading
 from slicewise.sparse.describe_components import component_findings
-from slicewise.sparse.outliers import OutlierMap, map_rows
+from slicewise.sparse.formulas import component_scores
+from slicewise.sparse.outliers import OutlierMap, map_rows, rule_attributes
 from slicewise.sparse.robust import RULES, RowRule, fit_row_rule
 from slicewise.sparse.rows import deviations, reciprocal
 from slicewise.sparse.scotlass import check_bounds, sparse_loadings
@@ -89,7 +89,10 @@ class SparseComponents(ComponentEstimator):
         The lines of the map; infinite where there is none.
     """
 
-    not_exported = ("outlier_map_", "n_iter_")
+    rule_: str | None
+    score_cutoff_: float
+    orthogonal_cutoff_: float
+    not_exported = ("outlier_map_", "judge_", "n_iter_")
 
     def __init__(
         self,
@@ -155,10 +158,10 @@ class SparseComponents(ComponentEstimator):
     def outlier_map(self, X: Any) -> pd.DataFrame:
         """For each row of `X`: whether the rule drops it, its two distances, and its kind."""
         check_is_fitted(self)
-        if self._map is None:
-            raise InputError("The outlier map needs a fit with robust=True.")
-        measures = self._apply(self._map.measure, X)
-        return self._map.frame(np.arange(len(measures)), measures)
+        if self.judge_ is None:
+            raise InputError("This model has no rule for outlying rows. Fit with robust=True.")
+        measures = self._apply(self.judge_.measure, X)
+        return self.judge_.frame(np.arange(len(measures)), measures)
 
     def summary(self) -> Findings:
         """The components and the rows left out, in words and tables."""
@@ -220,26 +223,21 @@ class SparseComponents(ComponentEstimator):
             self.data_notes_ = self.data_notes_.remarking(
                 f"No variance is left after {self.n_components_} of the {count} components."
             )
-        self._map: OutlierMap | None = None
+        self.judge_: OutlierMap | None = None
+        self.n_outliers_, self.outlier_map_, self.outliers_ = 0, None, None
         if robust:
-            self._map = OutlierMap.of(
+            self.judge_ = OutlierMap.of(
                 robust.rule, spread.mean, factors, found.components, covariance, robust.sample
             )
-        self._describe_outliers(data, robust)
+            self._list_outliers(data, self.judge_, robust.seed)
+        vars(self).update(rule_attributes(self.judge_))
         if not self.converged_:
             message = "The components stopped short of convergence. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _describe_outliers(self, data: Dataset, robust: "_Robust | None") -> None:
-        self.n_outliers_, self.outlier_map_, self.outliers_ = 0, None, None
-        self.rule_ = robust.rule.name if robust else None
-        self.rule_reason_ = robust.rule.reason if robust else None
-        self.score_cutoff_ = self._map.score_cutoff if self._map else np.inf
-        self.orthogonal_cutoff_ = self._map.orthogonal_cutoff if self._map else np.inf
-        if robust is None or self._map is None:
-            return
-        self.n_outliers_, self.outlier_map_, self.outliers_ = map_rows(data, self._map, robust.seed)
+    def _list_outliers(self, data: Dataset, judge: OutlierMap, seed: int) -> None:
+        self.n_outliers_, self.outlier_map_, self.outliers_ = map_rows(data, judge, seed)
         if (size := rule_sample_size(data)) < data.n_rows:
             self.data_notes_ = self.data_notes_.remarking(
                 f"The cut-offs for outlying rows come from a sample of about {size:,} rows, and "
@@ -247,11 +245,7 @@ class SparseComponents(ComponentEstimator):
             )
 
     def _scores(self, x: Any) -> Floats:
-        weights = (self.components_ / self.scale_).T
-        if sparse.issparse(x):
-            return x @ weights - self.mean_ @ weights
-        used = np.flatnonzero(weights.any(axis=1))
-        return (x[:, used] - self.mean_[used]) @ weights[used]
+        return component_scores(self.mean_, self.scale_, self.components_, x)
 
 
 @dataclass(frozen=True)

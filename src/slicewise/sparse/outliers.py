@@ -80,6 +80,16 @@ class OutlierMap:
         return np.sqrt(np.einsum("ij,ij->i", scores @ self.precision, scores)), orthogonal
 
 
+def rule_attributes(judge: OutlierMap | None) -> dict[str, Any]:
+    """What a model, fitted or loaded, shows of the way it judges rows."""
+    return {
+        "rule_": judge.rule.name if judge else None,
+        "rule_reason_": judge.rule.reason if judge else None,
+        "score_cutoff_": judge.score_cutoff if judge else np.inf,
+        "orthogonal_cutoff_": judge.orthogonal_cutoff if judge else np.inf,
+    }
+
+
 @dataclass(frozen=True)
 class Mapped:
     """A summary: the number of dropped rows, and the measures of a sample and of the worst."""

@@ -20,6 +20,7 @@ from slicewise.estimator import TableRegressor
 from slicewise.findings import Findings
 from slicewise.sparse.describe_regression import regression_findings
 from slicewise.sparse.folds import SCHEMES, FoldPlan, one_part, plan_folds, random_folds
+from slicewise.sparse.formulas import linear_response
 from slicewise.sparse.paths import Solver
 from slicewise.sparse.rows import check_rows
 from slicewise.sparse.selection import Request, select
@@ -128,8 +129,7 @@ class SparseRegression(TableRegressor):
         if request.validates and groups is None and time is None and self._chooses_folds():
             X, time = _with_dates(X, y)
         labels = {"groups": groups, "time": time}
-        data = prepare(X, y, sample_weight, labels=labels, accept_sparse=True)
-        _check_classes(data)
+        data = _as_regression(prepare(X, y, sample_weight, labels=labels, accept_sparse=True))
         plan = plan_folds(data, self.cv, self.folds, seed) if request.validates else one_part()
         parts = in_parts(data, plan)
         is_random = self._has_random_folds() and not data.layout.labels
@@ -159,7 +159,7 @@ class SparseRegression(TableRegressor):
                 raise InputError(f"The response {name!r} has other classes than before.")
             earlier = recoded(earlier, before.encoding.terms, data.layout.encoding.terms)
             seed, first_row = self._seed, before.notes.rows_read
-        _check_classes(data)
+        data = _as_regression(data)
         plan = random_folds(self.cv, seed, first_row) if request.validates else one_part()
         if earlier is not None and len(earlier.counts) != plan.n_parts:
             raise InputError("The number of folds cannot change between batches.")
@@ -169,7 +169,7 @@ class SparseRegression(TableRegressor):
 
     def predict(self, X: Any) -> Floats:
         """The fitted response for each row; NaN for a row that lacks a value."""
-        return self._apply(lambda x: x @ self.coef_ + self.intercept_, X)
+        return self._apply(lambda x: linear_response(self.coef_, self.intercept_, x), X)
 
     def summary(self) -> Findings:
         """The selected columns and how well they predict, in words and tables."""
@@ -230,7 +230,7 @@ class SparseRegression(TableRegressor):
         reasons = {names[j]: "constant" for j in np.flatnonzero(scaling.spread == 0)}
         reasons |= {names[j]: "a copy of an earlier column" for j in found.copies}
         self.data_notes_ = data.notes.leaving_out(reasons)
-        self.response_name_ = data.response_name + (f"={data.classes[-1]}" if data.classes else "")
+        self.response_name_ = data.response_name
         self.coef_ = found.coef
         self.intercept_ = float(scaling.y_mean - found.coef @ scaling.mean)
         self.scale_, self.response_scale_ = scaling.spread, scaling.y_spread
@@ -269,12 +269,13 @@ def _with_dates(X: Any, y: Any) -> tuple[Any, str | None]:
     return X, dates[0] if not found.missing[dates[0]] and len(found.seen[dates[0]]) >= 10 else None
 
 
-def _check_classes(data: Dataset) -> None:
+def _as_regression(data: Dataset) -> Dataset:
     if data.classes and len(data.classes) > 2:
         raise InputError(
             f"The response {data.response_name!r} is text with {len(data.classes):,} classes, but "
             "a regression needs numbers or two classes. SIR takes any number of classes."
         )
+    return data.with_indicator()
 
 
 def _check_number(option: str, value: Any, wanted: str, most: float = np.finfo(float).max) -> None:

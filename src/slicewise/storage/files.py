@@ -16,25 +16,41 @@ from slicewise.errors import InputError
 from slicewise.storage import reduction, sparse
 from slicewise.storage.columns import read_columns, read_term, write_columns, write_term
 from slicewise.storage.fields import DamageError, Fields
-from slicewise.storage.saved import SavedModel
+from slicewise.storage.saved import Formulas, SavedModel
 
 FORMAT, VERSION = "slicewise model", 1
 
 
 @dataclass(frozen=True)
 class Kind:
-    """How a class's numbers go into a file, and come back as its fitted attributes."""
+    """How a class's numbers go into a file, and come back as its attributes and formulas."""
 
     write: Callable[[Any], dict[str, Any]]
     read: Callable[[Fields, Encoding], dict[str, Any]]
+    formulas: Callable[[dict[str, Any]], Formulas]
 
 
-_REDUCERS = ("SIR", "SAVE", "SIRII", "DirectionalRegression", "PHD", "SparseSIR", "PartialSIR")
+def _of_predictor(*methods: str) -> Callable[[dict[str, Any]], Formulas]:
+    return lambda fitted: {name: getattr(fitted["predictor_"], name) for name in methods}
+
+
+_REDUCER = Kind(reduction.write_reduction, reduction.read_reduction, _of_predictor("transform"))
 KINDS = {
-    **dict.fromkeys(_REDUCERS, Kind(reduction.write_reduction, reduction.read_reduction)),
-    "IndexRegressor": Kind(reduction.write_reduction, reduction.read_index_regressor),
-    "SparseRegression": Kind(sparse.write_regression, sparse.read_regression),
-    "SparseComponents": Kind(sparse.write_components, sparse.read_components),
+    **dict.fromkeys(
+        ("SIR", "SAVE", "SIRII", "DirectionalRegression", "PHD", "SparseSIR", "PartialSIR"),
+        _REDUCER,
+    ),
+    "IndexRegressor": Kind(
+        reduction.write_reduction,
+        reduction.read_index_regressor,
+        _of_predictor("transform", "predict", "predict_interval"),
+    ),
+    "SparseRegression": Kind(
+        sparse.write_regression, sparse.read_regression, sparse.regression_formulas
+    ),
+    "SparseComponents": Kind(
+        sparse.write_components, sparse.read_components, sparse.components_formulas
+    ),
 }
 
 
@@ -131,10 +147,9 @@ def _restored(fields: Fields) -> SavedModel:
         target = fields.record("target")
         attributes["response_term_"] = read_term(target)
         attributes["response_name_"] = target.value("label", str)
-    estimator = getattr(slicewise, kind)()
-    fields.require(fields.has("target") or not hasattr(estimator, "predict"), "target", "is null")
-    vars(estimator).update(attributes)
-    return SavedModel(kind, estimator)
+    formulas = KINDS[kind].formulas(attributes)
+    fields.require(fields.has("target") or "predict" not in formulas, "target", "is null")
+    return SavedModel(kind, attributes, formulas)
 
 
 def _checksum(content: dict[str, Any]) -> str:

@@ -32,7 +32,10 @@ class Accuracy:
 
 @dataclass(frozen=True, repr=False)
 class Predictions(Displayed):
-    """Predictions or, from a model that makes none, scores. Incomplete rows have NaN."""
+    """Predictions or, from a model that makes none, scores. Incomplete rows have NaN.
+
+    Robust components give each row's `excess` under their `rule`: above 1, the row is outlying.
+    """
 
     kind: str
     target: str | None
@@ -41,6 +44,8 @@ class Predictions(Displayed):
     notes: tuple[str, ...]
     logged: bool = False
     scores: Floats | None = None
+    rule: str | None = None
+    excess: Floats | None = None
     prediction: Floats | None = None
     level: float | None = None
     lower: Floats | None = None
@@ -58,7 +63,11 @@ class Predictions(Displayed):
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each of the table's, in its order: the labels, then the values."""
-        return with_labels(self.labels, self.values())
+        values = self.values()
+        if self.excess is not None:
+            outlying = pd.arrays.BooleanArray(self.excess > 1, np.isnan(self.excess))
+            values = values.assign(outlying=outlying, excess=self.excess)
+        return with_labels(self.labels, values)
 
     def summary(self) -> Findings:
         done = f"{self.n_rows:,} of {counted(len(self.labels), 'row')}"
@@ -68,6 +77,9 @@ class Predictions(Displayed):
             noun, headline = "Predictions", f"Predicted {self.target} for {done}."
         title = f"{noun} from a saved {self.kind} model"
         details = [self._accuracy_in_words(self.accuracy)] if self.accuracy else []
+        if self.excess is not None:
+            outlying = counted(np.count_nonzero(self.excess > 1), "outlying row")
+            details.append(f"The fit's {self.rule} rule finds {outlying}.")
         ends = f"Lower and upper bound a {100 * self.level:g}% interval." if self.level else ""
         rows = Exhibit(noun, self.to_frame(), ends, rows=10)
         return Findings(title, " ".join([headline, *details]), (), (rows,), self.notes)
@@ -90,9 +102,7 @@ def predict_rows(
     names = find_columns(labels, table.kinds) if labels else _label_columns(model, table)
     table.check_gathering(len(names) + 4)
     known, unseen = _without_new_categories(model, table)
-    values = (
-        _predictions(model, known, level) if hasattr(model, "predict") else _scores(model, known)
-    )
+    values = _predictions(model, known, level) if model.offers("predict") else _scores(model, known)
     first = values["prediction"] if "prediction" in values else values["scores"][:, 0]
     notes, empty = list(table.notes), int(np.isnan(first).sum())
     if unseen and empty == table.n_rows:
@@ -103,11 +113,12 @@ def predict_rows(
     notes.append(f"The model was fitted to {counted(model.n_rows_, 'row')}.")
     return Predictions(
         kind=model.kind,
-        target=getattr(model, "response_name_", None),
+        target=model.response_term_ and model.response_name_,
         n_rows=table.n_rows - empty,
         labels=pd.concat(table.each(partial(_labels, names)), ignore_index=True),
         notes=tuple(notes),
         logged="prediction" in values and model.response_term_.log,
+        rule=model.rule_ if "excess" in values else None,
         level=level,
         accuracy=_accuracy(**values) if "observed" in values else None,
         **values,
@@ -139,13 +150,14 @@ def _count_unknown(term: Term, name: str, part: Part) -> int:
 def _scores(model: SavedModel, table: Table) -> dict[str, Floats]:
     if len(model.components_) == 0:
         raise InputError(f"This {model.kind} model found no direction, so it has no scores.")
-    return {"scores": np.asarray(model.transform(table))}
+    excess = {"excess": model.apply("excess", table)} if model.offers("excess") else {}
+    return {"scores": model.apply("transform", table), **excess}
 
 
 def _predictions(model: SavedModel, table: Table, level: float | None) -> dict[str, Floats]:
-    values = {"prediction": model.predict(table)}
+    values = {"prediction": model.apply("predict", table)}
     if level is not None:
-        values["lower"], values["upper"] = model.predict_interval(table, level).T
+        values["lower"], values["upper"] = model.apply("predict_interval", table, level=level).T
     term = model.response_term_
     if model.encoding_.named and term.column in table.kinds:
         column = table.to_frame([term.column])[term.column]

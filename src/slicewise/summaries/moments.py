@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from slicewise.arrays import Bools, Floats, Ints, product
 from slicewise.errors import InputError, LimitError
@@ -31,8 +30,9 @@ class Moments:
         result = cls(
             np.zeros(n_groups), np.zeros((n_groups, width)), np.zeros((n_groups, width, width))
         )
-        if n_groups > 2:
-            x = np.ascontiguousarray(x)  # Whole rows are gathered so much faster that a copy pays.
+        # Whole rows are gathered so much faster that, for enough groups, a copy pays.
+        if n_groups > (16 if x.flags.f_contiguous else 2):
+            x = np.ascontiguousarray(x)
         members: list[Any] = [None] if groups is None else rows_by_group(groups, n_groups)
         for group, rows in enumerate(members):
             own = weights if weights is None or rows is None else weights[rows]
@@ -113,6 +113,8 @@ def take_rows(x: Floats, rows: Ints) -> Floats:
 
 def group_sums(x: Floats, groups: Ints, n_groups: int, weights: Floats | None = None) -> Floats:
     """The weighted sum of the rows in each group, however many groups there are."""
+    from scipy import sparse
+
     each = np.ones(len(groups)) if weights is None else weights
     members = sparse.csc_array((each, groups, np.arange(len(groups) + 1)), (n_groups, len(groups)))
     return members @ x
