@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from slicewise import InputError, LimitError, fit_table
 from slicewise.datasets.crime import crime_2010
-from slicewise.tables.design import Design, Information
+from slicewise.tables.design import Design, Factorised
 from slicewise.tables.likelihood import maximum_likelihood
 
 
@@ -57,7 +57,7 @@ def test_fits_and_leverages_equal_a_poisson_regression(seed, margins):
     glm = sm.GLM(counts[design.live], basis, sm.families.Poisson()).fit(tol=1e-12)
     expected = maximum_likelihood(counts, design)
     assert_allclose(expected[design.live], glm.mu, rtol=1e-7)
-    leverage = Information(design, expected).variance() * expected
+    leverage = Factorised(design, expected).variance() * expected
     assert_allclose(leverage[design.live], glm.get_hat_matrix_diag(), atol=1e-6)
 
 

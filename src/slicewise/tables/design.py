@@ -61,6 +61,9 @@ class Design:
 
     @cached_property
     def rank(self) -> int:
+        if self.is_two_way:
+            used = sum(np.count_nonzero(self.live.any(axis=axis)) for axis in (0, 1))
+            return int(used) - _count_blocks(self.live)
         return int(np.count_nonzero(self.total(self.live, self.margins[0]))) + len(self.free)
 
     @property
@@ -70,6 +73,10 @@ class Design:
     def across(self, margin: Margin) -> Margin:
         """The axes that a margin sums over."""
         return tuple(axis for axis in range(self.live.ndim) if axis not in margin)
+
+    def cells(self, table: Floats) -> Floats:
+        """The live cells of `table` in a row, which may be a view of it."""
+        return table.ravel() if self.n_cells == table.size else table[self.live]
 
     def total(self, cells: Floats | Bools, margin: Margin) -> Floats:
         """A margin of `cells`, shaped to broadcast against them."""
@@ -116,8 +123,21 @@ class Design:
         return np.hstack([first[:, None] == np.unique(first), rest])
 
 
-class Information:
-    """X'WX for the given weights of the cells, factorised."""
+def _count_blocks(live: Bools) -> int:
+    """The groups of rows that are joined to each other through the live cells of some columns."""
+    rows_left, columns_left, blocks = live.any(axis=1), np.ones(live.shape[1], bool), 0
+    while rows_left.any():
+        rows, blocks = rows_left.argmax(keepdims=True), blocks + 1
+        while len(rows):
+            rows_left[rows] = False
+            columns = live[rows].any(axis=0) & columns_left
+            columns_left &= ~columns
+            rows = np.flatnonzero(rows_left & live[:, columns].any(axis=1))
+    return blocks
+
+
+class Factorised:
+    """X'WX for the given weights of the cells, in any model."""
 
     def __init__(self, design: Design, weights: Floats) -> None:
         self._design, self._blocks = design, _eliminate(design, weights)
@@ -132,7 +152,6 @@ class Information:
             self._inverse *= scale * scale[:, None]
 
     def solve(self, gradient: Floats) -> Floats:
-        """X(X'WX)⁻¹X' times `gradient`: a Newton step in the logarithm of every cell."""
         design, blocks = self._design, self._blocks
         first, *others = (design.total(gradient, margin).ravel() for margin in design.margins)
         rest = self._inverse @ (np.concatenate([[], *others]) - first @ blocks.shares)
@@ -142,7 +161,6 @@ class Information:
         return np.broadcast_to(step, gradient.shape)
 
     def variance(self) -> Floats:
-        """x'(X'WX)⁻¹x for every cell. Times the cell's weight, it is the leverage."""
         blocks, (first, *others) = self._blocks, self._design.codes
         mixed = blocks.shares @ self._inverse
         variance = (1 / blocks.diagonal + np.einsum("ij,ij->i", mixed, blocks.shares))[first]

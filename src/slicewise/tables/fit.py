@@ -128,10 +128,12 @@ def fit_table(
 
         pvalue, how, depth = np.nan, "", None
         if is_whole and found.noise != "amounts" and design.df > 0:
-            pvalue, how = goodness_of_fit(observed, likeliest, design, test_rng)
+            pvalue, how = goodness_of_fit(
+                observed, likeliest, whole_table.pearson, design, test_rng
+            )
             if fitted.df > 0:
                 depth = replacement_depth(
-                    observed[fitted.live], expected[fitted.live], fitted.df, alpha
+                    fitted.cells(observed), fitted.cells(expected), fitted.df, alpha
                 )
 
     residuals = np.where(design.live, found.fit.scores, np.nan)
@@ -151,7 +153,7 @@ def fit_table(
         threshold=found.critical,
         alpha=alpha,
         noise=found.noise,
-        spread=float(np.median(found.fit.spread[design.live])),
+        spread=float(np.median(design.cells(found.fit.spread))),
         **vars(own),
         whole_table=whole_table,
         pvalue=pvalue,

@@ -1,13 +1,15 @@
 """A test of the model that keeps its level when most cells are nearly empty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 from scipy.special import chdtrc
 
 from slicewise.arrays import Floats
-from slicewise.tables.design import Design, Information
+from slicewise.tables.cellwise import summed
+from slicewise.tables.design import Design
+from slicewise.tables.information import information
 from slicewise.tables.sampling import sampler
 
 LEAST_EXPECTED = 5
@@ -22,12 +24,13 @@ class Excess:
     """Variation beyond that of Poisson counts.
 
     Under the model `total` has mean 0, standard deviation `deviation`, and the skewness of χ²
-    on `degrees` degrees of freedom.
+    on `degrees` degrees of freedom. If counts have variance e + b·e², its mean is b times `slope`.
     """
 
     total: float
     deviation: float
     degrees: float
+    slope: float
 
     @property
     def pvalue(self) -> float:
@@ -37,28 +40,31 @@ class Excess:
 
 def excess_variation(counts: Floats, expected: Floats, leverage: Floats) -> Excess:
     """Σ [(n − e)² − n + e·h] / (e + 1): like X², but no nearly empty cell can dominate it."""
-    weights = 1 / (expected + 1)
-    total = weights @ ((counts - expected) ** 2 - counts + expected * leverage)
-    shares = expected * weights
-    variances = 2 * shares**2 * (1 - leverage)
-    second, third = variances.sum(), variances @ (2 * weights + 4 * shares)
-    return Excess(float(total), np.sqrt(second), 8 * second**3 / third**2)
+
+    def sums(n: Floats, e: Floats, h: Floats) -> tuple[float, ...]:
+        weights = 1 / (e + 1)
+        shares = e * weights
+        variances = 2 * shares**2 * (1 - h)
+        total, slope = weights @ ((n - e) ** 2 - n + e * h), (shares * e) @ (1 - h)
+        return total, variances.sum(), variances @ (2 * weights + 4 * shares), slope
+
+    total, second, third, slope = summed(sums, counts, expected, leverage)
+    return Excess(float(total), np.sqrt(second), 8 * second**3 / third**2, slope)
 
 
 def goodness_of_fit(
-    counts: Floats, expected: Floats, design: Design, rng: np.random.Generator
+    counts: Floats, expected: Floats, pearson: float, design: Design, rng: np.random.Generator
 ) -> tuple[float, str]:
-    """The p-value of the maximum-likelihood fit `expected`, and the name of its method."""
-    n, e = counts[design.live], expected[design.live]
-    pearson = ((n - e) ** 2 / e).sum()
+    """The p-value of the maximum-likelihood fit and its X², and the name of the method."""
+    n, e = design.cells(counts), design.cells(expected)
     if e.min() >= LEAST_EXPECTED:
         return max(float(chdtrc(design.df, pearson)), SMALLEST_PVALUE), "chi-squared"
     if design.n_cells > MOST_CELLS_ALWAYS_SIMULATED:
-        leverage = np.minimum(Information(design, expected).variance()[design.live] * e, 1)
+        leverage = np.minimum(design.cells(information(design, expected).variance()) * e, 1)
         excess = excess_variation(n, e, leverage)
-        bias = (e / (e + 1) * (1 - leverage)) @ _overlap(counts, design)[design.live]
+        bias = (e / (e + 1) * (1 - leverage)) @ design.cells(_overlap(counts, design))
         if excess.degrees >= 30 and bias < excess.deviation:
-            corrected = Excess(excess.total - bias, excess.deviation, excess.degrees)
+            corrected = replace(excess, total=excess.total - bias)
             return max(corrected.pvalue, SMALLEST_PVALUE), "cumulants"
     return _simulated(counts, expected, pearson, design, rng), "simulated"
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from slicewise.arrays import Bools, Floats
-from slicewise.tables.design import Design, Information
+from slicewise.tables.cellwise import cellwise, summed
+from slicewise.tables.design import Design
+from slicewise.tables.information import information
 
 SWEEPS, NEWTON_STEPS = 30, 200
 
@@ -31,12 +33,16 @@ class Statistics:
 
 def statistics(counts: Floats, expected: Floats, design: Design) -> Statistics:
     """The statistics over the design's live cells."""
-    n, e = counts[design.live], expected[design.live]
-    terms = (n - e) * ((n - e) / e)
-    nonzero = terms @ (n > 0)
-    return Statistics(float(terms.sum()), float(nonzero), float(deviances(n, e).sum()), design.df)
+
+    def sums(n: Floats, e: Floats) -> tuple[float, ...]:
+        terms = (n - e) * ((n - e) / e)
+        return terms.sum(), terms @ (n > 0), deviances(n, e).sum()
+
+    pearson, nonzero, deviance = summed(sums, design.cells(counts), design.cells(expected)).tolist()
+    return Statistics(pearson, nonzero, deviance, design.df)
 
 
+@cellwise
 def deviances(counts: Floats, expected: Floats) -> Floats:
     """Each cell's term of G². The fitted counts must be positive."""
     logs = np.log(np.maximum(counts / expected, 1e-300))
@@ -47,7 +53,7 @@ def maximum_likelihood(
     counts: Floats,
     design: Design,
     weights: Floats | Bools | None = None,
-    start: Floats | None = None,
+    start: Floats | Bools | None = None,
     tolerance: float = 1e-11,
 ) -> Floats:
     """The fit whose weighted margins equal those of the counts.
@@ -55,20 +61,26 @@ def maximum_likelihood(
     Live cells of weight 0 are predicted from the others. Cells that the likelihood drives to 0
     are exactly 0. `start` must be of the model's form.
     """
-    weights = np.asarray(design.live if weights is None else weights, dtype=float)
-    expected = design.live.astype(float) if start is None else start.copy()
-    weighted = weights * counts
-    targets = [design.total(weighted, margin) for margin in design.margins]
+    weights = design.live if weights is None else weights
+    start = design.live if start is None else start
+    fitted = np.multiply(weights, counts, dtype=float)
+    targets = [design.total(fitted, margin) for margin in design.margins]
+    np.multiply(weights, start, out=fitted)
+    factors = [np.ones(target.shape) for target in targets]
     for _ in range(SWEEPS):
         change = 0.0
-        for margin, target in zip(design.margins, targets, strict=True):
-            fitted = design.total(weights * expected, margin)
-            factor = np.divide(target, fitted, out=np.ones_like(fitted), where=fitted > 0)
-            expected *= factor
-            change = max(change, np.abs(factor - 1).max())
+        for margin, target, factor in zip(design.margins, targets, factors, strict=True):
+            totals = design.total(fitted, margin)
+            step = np.divide(target, totals, out=np.ones(totals.shape), where=totals > 0)
+            fitted *= step
+            factor *= step
+            change = max(change, np.abs(step - 1).max())
         if change < tolerance:
-            return expected
-    return _newton(counts, design, weights, expected, tolerance)
+            break
+    expected = np.multiply(start, factors[0], out=fitted)
+    for factor in factors[1:]:
+        expected *= factor
+    return expected if change < tolerance else _newton(counts, design, weights, expected, tolerance)
 
 
 def _newton(
@@ -77,7 +89,7 @@ def _newton(
     """Finish where proportional fitting crawls: strong associations, or a fit on the boundary."""
     for _ in range(NEWTON_STEPS):
         fitted = weights * expected
-        step = Information(design, fitted).solve(weights * counts - fitted)
+        step = information(design, fitted).solve(weights * counts - fitted)
         moves = np.where(fitted > 0, step, 0)
         largest = np.abs(moves).max()
         expected = expected * np.exp(np.clip(step * (2 / max(largest, 2)), -30, 30))

@@ -10,13 +10,19 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from slicewise.arrays import Bools, Floats
-from slicewise.tables.design import Design, Information
+from slicewise.tables.cellwise import cellwise, summed
+from slicewise.tables.design import Design
+from slicewise.tables.information import information
 from slicewise.tables.likelihood import deviances, maximum_likelihood
 
 TOLERANCE = 1e-7
+# The relative change at which a law for the spread has settled.
+SETTLED = 1e-3
 # The most that one squared standard score adds to an estimate of scale.
 CAP = 9
 NARROW_SPREAD = 0.2
+# A fall in G² within this factor of the threshold is found by a refit, in a small enough table.
+NEAR = 1.65
 MOST_REFITTED_CELLS = 200_000
 # With fewer degrees of freedom, how the spread changes with a cell's size cannot be told.
 LEAST_DF_FOR_TREND = 9
@@ -59,16 +65,16 @@ class Poisson:
     def score(self, kept: Bools, last: Scored | None) -> Scored:
         counts, design = self.counts, self.design
         fit = maximum_likelihood(counts, design, kept, last.expected if last else None, TOLERANCE)
-        expected = np.where(design.live, fit, 1)
-        variance = Information(design, kept * fit).variance()
-        falls = _falls(counts, expected, variance, kept) * design.live
-        doubt = np.abs(np.log(falls.ravel() / self.critical**2 + 1e-9))
-        near = np.flatnonzero(doubt < 0.5)
+        expected, weights = _one_if_dead(fit, design), kept * fit
+        variance = information(design, weights).variance()
+        falls = _falls(counts, expected, variance, kept)
+        falls *= design.live
+        near = np.flatnonzero((falls > self.critical**2 / NEAR) & (falls < self.critical**2 * NEAR))
         if 0 < len(near) * counts.size <= MOST_REFITTED_CELLS and len(near) <= 10:
             for cell in near.tolist():
                 falls.flat[cell] = self._refitted_fall(cell, kept, fit)
-        scores = np.copysign(np.sqrt(falls), counts - expected)
-        return Scored(fit, scores, _leverage(variance, kept * fit), expected**-0.5)
+        scores = np.copysign(np.sqrt(falls, out=falls), counts - expected, out=falls)
+        return Scored(fit, scores, _leverage(variance, weights), 1 / np.sqrt(expected))
 
     def _refitted_fall(self, cell: int, kept: Bools, fit: Floats) -> float:
         other = kept.copy()
@@ -96,32 +102,41 @@ class Overdispersed:
     def score(self, kept: Bools, last: Scored | None) -> Scored:
         counts, design = self.counts, self.design
         df = max(int(kept.sum()) - design.rank, 1)
-        fit = last.expected if last else None
-        weights = kept / (last.spread**2 * np.where(design.live, fit, 1)) if last else kept  # type: ignore[arg-type]
+        fit, weights = None, kept.astype(float)
+        if last:
+            fit = last.expected
+            weights /= last.spread**2 * _one_if_dead(fit, design)
         for _ in range(1 if last else 3):
             fit = maximum_likelihood(counts, design, weights, fit, TOLERANCE)
-            expected = np.where(design.live, fit, 1)
-            leverage = _leverage(Information(design, weights * fit).variance(), weights * fit)
+            expected = _one_if_dead(fit, design)
+            weights *= fit
+            leverage = _leverage(information(design, weights).variance(), weights)
             a, b = _variance_law(counts[kept], expected[kept], leverage[kept])
             inflation = a + b * expected
             weights = kept / inflation
         assert fit is not None
-        variance = Information(design, weights * fit).variance()
-        leverage = _leverage(variance, weights * fit)
-
-        squares = _falls(counts / inflation, expected / inflation, variance, kept) * design.live
-        high = (counts > expected) & (squares > 1)
-        n, e, h = counts[high], expected[high], leverage[high]
-        predicted = np.maximum((e - h * n) / (1 - h), 1e-3 * e)
-        stretch = _log_stretch(counts[kept], expected[kept], inflation[kept], leverage[kept])
+        weights *= fit
+        variance = information(design, weights).variance()
+        leverage = _leverage(variance, weights)
+        filled = kept & (expected > 5)
+        stretch = _log_stretch(*(own[filled] for own in (counts, expected, inflation, leverage)))
         # A small table cannot show that its largest cells scatter less than its average one.
-        size = np.minimum(predicted, expected[kept].mean()) if df < SMALL_DF else predicted
-        mixing = np.log1p((a - 1) / size + b) * stretch
-        doubt = np.minimum(variance[high] / (1 - h) * stretch, 1)
-        lognormal = _poisson_lognormal(n, np.log(predicted) - mixing / 2, mixing + doubt)
-        squares[high] = np.minimum(squares[high], lognormal)
-        scores = np.copysign(studentised(squares, kept, df), counts - expected)
-        return Scored(fit, scores, leverage, np.sqrt(inflation / expected))
+        largest = expected[kept].mean() if df < SMALL_DF else np.inf
+
+        @cellwise
+        def scores(n: Floats, e: Floats, v: Floats, h: Floats, kept: Bools, live: Bools) -> Floats:
+            squares = _falls(n / (a + b * e), e / (a + b * e), v, kept) * live
+            high = (n > e) & (squares > 1)
+            h = h[high]
+            predicted = np.maximum((e[high] - h * n[high]) / (1 - h), 1e-3 * e[high])
+            mixing = np.log1p((a - 1) / np.minimum(predicted, largest) + b) * stretch
+            doubt = np.minimum(v[high] / (1 - h) * stretch, 1)
+            lognormal = _poisson_lognormal(n[high], np.log(predicted) - mixing / 2, mixing + doubt)
+            squares[high] = np.minimum(squares[high], lognormal)
+            return np.copysign(studentised(squares, kept, df), n - e)
+
+        scored = scores(counts, expected, variance, leverage, kept, design.live)
+        return Scored(fit, scored, leverage, np.sqrt(inflation / expected))
 
 
 @dataclass(frozen=True)
@@ -142,53 +157,70 @@ class Amounts:
         spread = last.spread if last else np.ones(kept.shape)
         for _ in range(1 if last or df < LEAST_DF_FOR_TREND else 2):
             weights = kept / spread**2
-            information = Information(design, weights)
-            fitted = information.solve(weights * self.logs)
-            fitted = fitted + information.solve(weights * (self.logs - fitted))  # Undoes the ridge.
-            variance = information.variance()
+            inverse = information(design, weights)
+            fitted = inverse.solve(weights * self.logs)
+            fitted = fitted + inverse.solve(weights * (self.logs - fitted))  # Undoes the ridge.
+            variance = inverse.variance()
             leverage = _leverage(variance, weights)
             residuals = (self.logs - fitted) * design.live
             # The share by which fitting shrinks a kept cell's variance, or adds to another's.
             factor = np.where(kept, 1 - leverage, 1 + variance / spread**2)
             spread, slope = _spread_law(residuals, fitted, kept, factor, df)
-        shape = 1 / spread**2 + 0.5
-        below = np.minimum(residuals, 0) / np.sqrt(factor) - 0.5 / shape
-        # A spread that falls with size marks sums of many items, which reach 0 more easily.
-        # Amounts of a narrow spread may well be Gaussian.
-        power = np.where(spread < NARROW_SPREAD, 2, np.clip(-2 * slope - 0.5, 1e-6, 1 - 1e-6))
-        tweedie = shape * _tweedie(below, power)
-        normal = residuals**2 / (factor * spread**2)
-        squares = np.where(residuals < 0, np.minimum(normal, tweedie), normal)
-        scores = np.copysign(studentised(squares, kept, df), residuals)
+        scores = _amount_scores(residuals, spread, factor, kept, slope, df)
         return Scored(np.exp(np.clip(fitted, -700, 700)), scores, leverage, spread)
 
 
+@cellwise
+def _amount_scores(
+    residuals: Floats, spread: Floats, factor: Floats, kept: Bools, slope: float, df: int
+) -> Floats:
+    shape = 1 / spread**2 + 0.5
+    below = np.minimum(residuals, 0) / np.sqrt(factor) - 0.5 / shape
+    # A spread that falls with size marks sums of many items, which reach 0 more easily.
+    # Amounts of a narrow spread may well be Gaussian.
+    power = np.where(spread < NARROW_SPREAD, 2, np.clip(-2 * slope - 0.5, 1e-6, 1 - 1e-6))
+    tweedie = shape * _tweedie(below, power)
+    normal = residuals**2 / (factor * spread**2)
+    squares = np.where(residuals < 0, np.minimum(normal, tweedie), normal)
+    return np.copysign(studentised(squares, kept, df), residuals)
+
+
+def _one_if_dead(fit: Floats, design: Design) -> Floats:
+    """The fit, safe to divide by."""
+    return fit if design.n_cells == fit.size else np.where(design.live, fit, 1)
+
+
+@cellwise
 def _leverage(variance: Floats, weights: Floats) -> Floats:
     return np.minimum(variance * weights, 1 - 1e-9)
 
 
+@cellwise
 def _falls(counts: Floats, expected: Floats, variance: Floats, kept: Bools) -> Floats:
     """The fall in G² without each cell, with all other cells standing in as one Poisson count.
 
     That count is as large as the information they hold on the cell. Where the model is one
     margin, this is exact.
     """
-    information = 1 / variance
-    rest = np.where(kept, np.maximum(information - counts, 0), information)
-    pooled = np.where(kept, 1, (counts + information) / (expected + information))
-    rest_fitted = np.where(kept, information - expected, information * pooled)
-    rest_fitted = np.maximum(rest_fitted, 1e-9 * information)
+    others = 1 / variance
+    rest = np.where(kept, np.maximum(others - counts, 0), others)
+    pooled = np.where(kept, 1, (counts + others) / (expected + others))
+    rest_fitted = np.where(kept, others - expected, others * pooled)
+    rest_fitted = np.maximum(rest_fitted, 1e-9 * others)
     falls = deviances(counts, expected * pooled) + deviances(rest, rest_fitted)
     return np.where(kept & (expected * variance > 1 - 1e-7), 0, falls)
 
 
 def _log_stretch(counts: Floats, expected: Floats, inflation: Floats, leverage: Floats) -> float:
     """How much more the logarithms of well-filled cells vary than the variance law implies."""
-    filled = expected > 5
-    e = expected[filled]
-    variance = np.log1p(inflation[filled] / e)
-    squares = (np.log((counts[filled] + 0.5) / e) + variance / 2) ** 2 / variance
-    return float((np.minimum(squares, CAP).sum() + 2) / ((1 - leverage[filled]).sum() + 2))
+
+    def sums(n: Floats, e: Floats, inflation: Floats, h: Floats) -> tuple[float, ...]:
+        variance = np.log1p(inflation / e)
+        squares = (np.log((n + 0.5) / e) + variance / 2) ** 2 / variance
+        return np.minimum(squares, CAP).sum(), (1 - h).sum()
+
+    squares, free = summed(sums, counts, expected, inflation, leverage)
+    return float((squares + 2) / (free + 2))
 
 
 def _poisson_lognormal(counts: Floats, centre: Floats, variance: Floats) -> Floats:
@@ -206,22 +238,26 @@ def _poisson_lognormal(counts: Floats, centre: Floats, variance: Floats) -> Floa
 def _variance_law(counts: Floats, expected: Floats, leverage: Floats) -> tuple[float, float]:
     """a and b from a weighted regression of the squared residuals on e and e²."""
     squares, free = (counts - expected) ** 2 / expected, 1 - leverage
-    a, b = max(squares.sum() / free.sum(), 1), 0.0
-    for _ in range(8):
-        inflation = a + b * expected
-        # Capped, or cells that just escape a flag would widen the law and hide the others.
-        ratios = np.minimum(squares, CAP * inflation * (1 + inflation / expected))
+    a, b = max(squares.sum() / free.sum(), 1.0), 0.0
+
+    def sums(squares: Floats, e: Floats, free: Floats) -> tuple[float, ...]:
+        inflation = a + b * e
+        relative = inflation / e
         # Cells far below their own noise are nearly always empty, and say little about it.
-        weights = 1 / (inflation**2 * (2 + inflation / expected))
-        mass = weights @ free
-        centre = weights @ (free * expected) / mass
-        offsets = weights * (expected - centre)
-        slope = (
-            offsets @ ratios / (offsets @ (free * (expected - centre)) + 1e-9 * mass * centre**2)
-        )
-        level = weights @ ratios / mass
-        b = float(np.clip(slope, 0, max(level - 1, 0) / centre))
+        weights = 1 / (inflation**2 * (2 + relative))
+        # Capped, or cells that just escape a flag would widen the law and hide the others.
+        ratios = weights * np.minimum(squares, CAP * inflation * (1 + relative))
+        weights *= free
+        return weights.sum(), weights @ e, (weights * e) @ e, ratios.sum(), ratios @ e
+
+    for _ in range(8):
+        moments = summed(sums, squares, expected, free)
+        centre, second, level, cross = (moments[1:] / moments[0]).tolist()
+        slope = (cross - centre * level) / (second - (1 - 1e-9) * centre**2)
+        before, b = (a, b), min(max(slope, 0), max(level - 1, 0) / centre)
         a = max(level - b * centre, 1)
+        if abs(a - before[0]) + abs(b - before[1]) * centre < SETTLED * level:
+            break
     return a, b
 
 
@@ -237,15 +273,23 @@ def _spread_law(
     squares, sizes, free = residuals[kept] ** 2 + 1e-18, fitted[kept], free[kept]
     centre = free @ sizes / free.sum()
     sizes, slope = sizes - centre, 0.0
-    for _ in range(6 if df >= LEAST_DF_FOR_TREND else 0):
+
+    def sums(squares: Floats, sizes: Floats) -> tuple[float, ...]:
         ratios = squares * np.exp(-slope * sizes)
-        step = ratios @ sizes / (ratios @ sizes**2 + 1e-6 * ratios.sum())
-        slope = float(np.clip(slope + step, -1, 0))
-    level = (squares * np.exp(-slope * sizes)).sum() / df
+        return ratios.sum(), ratios @ sizes, ratios @ sizes**2
+
+    total, first, second = summed(sums, squares, sizes)
+    for _ in range(6 if df >= LEAST_DF_FOR_TREND else 0):
+        step = min(max(slope + first / (second + 1e-6 * total), -1), 0) - slope
+        if abs(step) < SETTLED:
+            break
+        slope += step
+        total, first, second = summed(sums, squares, sizes)
     within = np.clip(fitted - centre, sizes.min(), sizes.max())
-    return np.sqrt(level * np.exp(slope * within)), slope
+    return np.sqrt(total / df) * np.exp(slope / 2 * within), slope
 
 
+@cellwise
 def studentised(squares: Floats, kept: Bools, df: int) -> Floats:
     """Normal scores from squared ones whose scale was estimated on `df` degrees of freedom.
 

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import betainc, betaln, ndtri
+from scipy.special import ndtri
 
 from slicewise.arrays import Bools, Floats
 from slicewise.tables.design import Design
+from slicewise.tables.dispersion import chance_under_heavy_tail, chance_under_overdispersion
 from slicewise.tables.goodness import excess_variation
-from slicewise.tables.likelihood import deviances, maximum_likelihood
+from slicewise.tables.likelihood import maximum_likelihood
 from slicewise.tables.noise import (
     LEAST_DF_FOR_TREND,
     SMALL_DF,
@@ -19,7 +20,7 @@ from slicewise.tables.noise import (
 )
 from slicewise.tables.polish import median_polish, sizes_by_level, typical_size
 from slicewise.tables.stepping import Screening, search
-from slicewise.tables.tails import threshold
+from slicewise.tables.tails import thresholds
 
 NOISES = ("auto", "counts", "poisson", "overdispersed", "amounts")
 # Whole numbers with this many times the variance of counts are money or the like.
@@ -53,10 +54,17 @@ def _allow_for_tails(found: Screening, counts: Floats, design: Design, alpha: fl
     judged = scores[design.live & (counts > 0)]  # Zeros pile up at a floor, and show no tail.
     df = len(judged) - design.rank
     caution = COUNTS_CAUTION if found.noise == "overdispersed" and df >= SMALL_DF else 0
-    critical = threshold(judged, df, found.critical, alpha, caution)
+    low, high = thresholds(judged, df, found.critical, alpha, caution)
+    critical = min(low, high)
+    if low != high:
+        # The heavier tail is drawn in, so that one threshold serves both.
+        bend = found.critical / 2
+        start, shrink = np.copysign(bend, high - low), (critical - bend) / (max(low, high) - bend)
+        scores = np.where(scores / start > 1, start + (scores - start) * shrink, scores)
     outliers = found.outliers & (np.abs(scores) > critical)
     crowded = found.crowded and np.array_equal(outliers, found.outliers)
-    return replace(found, outliers=outliers, critical=critical, crowded=crowded)
+    fit = replace(found.fit, scores=scores)
+    return replace(found, fit=fit, outliers=outliers, critical=critical, crowded=crowded)
 
 
 def _readmit(found: Screening, counts: Floats, design: Design) -> Screening:
@@ -103,36 +111,21 @@ def _screen_counts(
     found = search(Poisson(traced, design, critical), np.abs(roots) / 2.5, critical, robust)
     unflagged = maximum_likelihood(counts, design, design.live & ~found.outliers)
     if noise != "poisson" and design.df > 1:
-        if found.crowded or _chance_of_flags(counts, design, found, unflagged) > alpha:
+        if found.crowded:
             return overdispersed()
-        kept, fit = design.live & ~(found.outliers & robust), found.fit
+        flagged, fit = found.outliers, found.fit
+        kept = design.live & ~(flagged & robust)
         excess = excess_variation(counts[kept], fit.expected[kept], fit.leverage[kept])
-        if excess.pvalue < OVERDISPERSION_LEVEL:
-            return overdispersed(found.outliers)
+        rest_is_poisson = excess.pvalue >= OVERDISPERSION_LEVEL
+        if flagged.any():
+            cells = counts[flagged], unflagged[flagged], fit.scores[flagged]
+            if chance_under_overdispersion(counts, design, found, unflagged) > alpha or (
+                rest_is_poisson and chance_under_heavy_tail(*cells, design.n_cells, excess) > alpha
+            ):
+                return replace(overdispersed(), poisson_flags=rest_is_poisson * int(flagged.sum()))
+        if not rest_is_poisson:
+            return overdispersed(flagged)
     return replace(found, fit=replace(found.fit, expected=unflagged)) if robust else found
-
-
-def _chance_of_flags(counts: Floats, design: Design, found: Screening, unflagged: Floats) -> float:
-    """A bound on the chance that overdispersion alone lets so few cells hold so much of G².
-
-    In a small table the flags can use up the overdispersion, and leave cells that look Poisson.
-    This is the F test of the k flagged cells against the others, times the ways to choose them,
-    and times 2ᵏ, which shares one level among all k.
-    """
-    flags = np.count_nonzero(found.outliers)
-    df = design.df - flags
-    if not flags or df < 1:
-        return float(flags > 0)
-    kept = ~found.outliers & (unflagged > 0)
-    n, e = counts[kept], unflagged[kept]
-    whole = deviances(counts[design.live], maximum_likelihood(counts, design)[design.live])
-    fall = max(whole.sum() - deviances(n, e).sum(), 0)
-    # Weighted, so that nearly empty cells cannot dominate.
-    free = (e / (e + 1)) @ (1 - found.fit.leverage[kept])
-    rest = df * max(((n - e) ** 2 / (e + 1)).sum() / (free + 1e-9), 1)
-    ways = -betaln(design.n_cells - flags + 1, flags + 1) - np.log(design.n_cells + 1)
-    tail = betainc(df / 2, flags / 2, rest / (rest + fall))
-    return float(np.exp(min(ways + flags * np.log(2) + np.log(tail), 0))) if tail else 0.0
 
 
 def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bool) -> Screening:

@@ -35,13 +35,13 @@ def typical_size(residuals: Floats, design: Design) -> float:
     As many of the smallest as there are parameters are passed over: a median fit makes them 0.
     """
     middle = min(design.rank + design.df // 2, design.n_cells - 1)
-    return float(np.partition(np.abs(residuals[design.live]), middle)[middle]) / 0.6745
+    return float(np.partition(np.abs(design.cells(residuals)), middle)[middle]) / 0.6745
 
 
 def sizes_by_level(residuals: Floats, fitted: Floats, design: Design) -> Floats:
     """For each cell, the standard deviation of the residuals of cells with about its fit."""
     step = design.n_cells // MOST_SAMPLED + 1
-    levels, sizes = fitted[design.live][::step], np.abs(residuals[design.live][::step])
+    levels, sizes = design.cells(fitted)[::step], np.abs(design.cells(residuals)[::step])
     groups = np.array_split(np.argsort(levels), int(np.clip(design.df // 50, 1, 20)))
     middle = 0.5 + design.rank / design.n_cells / 2
     typical = [np.quantile(sizes[group], middle) / 0.6745 for group in groups]

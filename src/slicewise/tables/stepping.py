@@ -16,7 +16,8 @@ LONG_LINE = 20
 class Screening:
     """The outlying cells, and the fit to the others.
 
-    `crowded` says that more cells stand out than can be set aside.
+    `crowded` says that more cells stand out than can be set aside. `poisson_flags` counts the
+    flags of a Poisson law that the other cells follow, but that these flags left in doubt.
     """
 
     noise: str
@@ -24,6 +25,7 @@ class Screening:
     outliers: Bools
     critical: float
     crowded: bool = False
+    poisson_flags: int = 0
 
 
 def search(noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Screening:
@@ -48,7 +50,7 @@ def search(noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Sc
             excluded = outliers & (sizes > -ndtri(flags * ndtr(-critical)))
         # In a small table, readmitted cells can change what the others look like.
         if design.n_cells > 1000 or np.array_equal(excluded, outliers):
-            fresh = _leading(standing_out & ~outliers, sizes * (1 - 1e-3 * last.leverage), design)
+            fresh = _leading(standing_out & ~outliers, sizes, last.leverage, design)
             excluded = excluded | _worst(fresh, sizes, most - int(excluded.sum()))
         if np.packbits(excluded).tobytes() in seen:
             break
@@ -58,13 +60,13 @@ def search(noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Sc
     return Screening(noise.name, last, flagged, critical, bool(crowded))
 
 
-def _leading(candidates: Bools, sizes: Floats, design: Design) -> Bools:
+def _leading(candidates: Bools, sizes: Floats, leverage: Floats, design: Design) -> Bools:
     """Candidates with no stronger one in their lines, of which they may be a mere reflection."""
     if not candidates.any():
         return candidates
-    sizes = np.where(candidates, sizes, 0) * (1 + np.linspace(0, 1e-9, sizes.size)).reshape(
-        sizes.shape
-    )
+    cells, sizes = np.flatnonzero(candidates), np.where(candidates, sizes, 0)
+    # Of equals, the cell of least leverage leads, and then the last.
+    sizes.flat[cells] *= (1 - 1e-3 * leverage.flat[cells]) * (1 + 1e-9 * cells / sizes.size)
     for margin in design.margins:
         strongest = sizes.max(axis=design.across(margin), keepdims=True)
         is_long = design.total(design.live, margin) >= LONG_LINE

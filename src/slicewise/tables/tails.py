@@ -12,23 +12,37 @@ EDGES = np.append(0, np.geomspace(1, 100, 155))
 WEIGHTS, SCALES = np.linspace(0.001, 0.4, 17), np.geomspace(0.4, 1.4, 26)
 # No real table follows one of those laws so closely that more cells would tell more.
 MOST_TELLING_CELLS = 5000
+# The share of the level at which a tail is tested alone. It adds very few false flags.
+ONE_TAIL_SHARE = 0.1
 
 
-def threshold(scores: Floats, df: int, critical: float, alpha: float, caution: int) -> float:
-    """The least size past which lie 1/`alpha` times as many scores as should.
+def thresholds(
+    scores: Floats, df: int, critical: float, alpha: float, caution: int
+) -> tuple[float, float]:
+    """The sizes past which a low and a high score are flagged, never below `critical`.
 
-    That is Simes's test, with a law for each tail. The result is never below `critical`.
+    They are equal, unless one tail is so much lighter that a test of it alone needs less.
     `caution` divides the level of a lone score by 1 + `caution`, and matters little among many.
     """
     # The rate of an exponential prior on the weight, set by simulation so that Student's t on 5
     # degrees holds the level. Studentising has already thinned the tails of a small table.
     rate = 6 + 560 / max(df, 1)
-    sides = [np.histogram(np.minimum(side, EDGES[-1]), EDGES)[0] for side in (scores, -scores)]
-    expected = sum(_expected_beyond(counts, rate) for counts in sides)
-    found = np.maximum(_beyond(np.add(*sides)), 1)
+    sides = [np.histogram(np.minimum(side, EDGES[-1]), EDGES)[0] for side in (-scores, scores)]
+    expected = [_expected_beyond(counts, rate) for counts in sides]
+    both = _least_passing(np.add(*sides), np.add(*expected), alpha, caution)
+    low, high = (
+        max(min(both, _least_passing(*side, ONE_TAIL_SHARE * alpha, caution)), critical)
+        for side in zip(sides, expected, strict=True)
+    )
+    return low, high
+
+
+def _least_passing(counts: Ints, expected: Floats, alpha: float, caution: int) -> float:
+    """The least size past which lie 1/`alpha` times as many scores as should: Simes's test."""
+    found = np.maximum(_beyond(counts), 1)
     passed = expected <= alpha * found**2 / (found + caution)
     passed[-1] = True
-    return max(float(EDGES[1 + passed.argmax()]), critical)
+    return float(EDGES[1 + passed.argmax()])
 
 
 def _expected_beyond(counts: Ints, rate: float) -> Floats:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from slicewise.arrays import Floats
-from slicewise.tables.design import Design, Information
+from slicewise.tables.design import Design
+from slicewise.tables.information import information
 
 ELEMENTAL_FITS, REFINED, STEPS = 500, 10, 40
 
@@ -99,5 +100,5 @@ def _refine(loss: Loss, rank_weights: Floats, logs: Floats, design: Design) -> t
 def _newton_step(loss: Loss, weights: Floats, logs: Floats, design: Design) -> Floats:
     slope, curvature = np.zeros((2, *design.live.shape))
     slope[design.live], curvature[design.live] = (weights * part for part in loss.derivatives(logs))
-    step = Information(design, curvature).solve(-slope)[design.live]
+    step = information(design, curvature).solve(-slope)[design.live]
     return step / max(np.abs(step).max(), 1)
