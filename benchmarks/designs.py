@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
 
 from benchmarks.calibration import draw
 
@@ -39,6 +41,18 @@ def clustered(rng, n_clusters, size, d):
     """Values of variance 1, half of which the rows of a cluster share; and the clusters."""
     groups = np.repeat(np.arange(n_clusters), size)
     return (normal(rng, n_clusters, d)[groups] + normal(rng, len(groups), d)) / np.sqrt(2), groups
+
+
+def autoregressive(rng, n, d, persistence):
+    """Independent stationary series of variance 1."""
+    shocks = normal(rng, n, d)
+    shocks[1:] *= np.sqrt(1 - persistence**2)
+    return lfilter([1], [1, -persistence], shocks, axis=0)
+
+
+def dated(x):
+    """The rows as consecutive days."""
+    return pd.DataFrame(x).add_prefix("x").assign(day=pd.date_range("2000-01-01", periods=len(x)))
 
 
 @dataclass(frozen=True)

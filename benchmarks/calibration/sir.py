@@ -106,6 +106,14 @@ def clustered_rows(design, n_clusters, size, d, rng):
     return {**figures, "level without groups": float(ignoring <= 0.05)}
 
 
+def dated_rows(design, n, d, persistence, rng):
+    values = designs.autoregressive(rng, n, d + 1, persistence)
+    x, y = values[:, 1:], design.response(values[:, 1:], values[:, 0])
+    figures = _figures(SIR().fit(designs.dated(x), y), design, d)
+    ignoring = SIR(inference=False).fit(x, y).dimension_test_["pvalue"][len(design.directions)]
+    return {**figures, "level without dates": float(ignoring <= 0.05)}
+
+
 def matrix_elements(n, rng):
     """On the normal design Kötter's matrix has the eigenvalue in its corner, and zeros."""
     x = designs.normal(rng, n, 3)

@@ -6,14 +6,15 @@ and Cook 2001). Its mean and variance follow from the first pass's summaries.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from slicewise.arrays import Floats, Ints
 from slicewise.errors import LimitError
-from slicewise.reduce.design import INDEPENDENT, Design, quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.design import INDEPENDENT, Design
+from slicewise.reduce.quadratic import quadratic_moments, weighted_chi2_pvalue
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.spectrum import Spectrum
 from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments, group_sums
@@ -21,6 +22,9 @@ from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments, group_sums
 LEVEL = 0.05
 # Among many slices or columns, the test stops at this many directions.
 MOST_TESTED = 31
+
+# A test's table by columns: dimension, statistic, pvalue and perhaps more.
+Columns = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,13 @@ class DimensionTest:
     `design_effect` is the factor by which weights or clusters inflate the noise in slice means.
     """
 
-    table: pd.DataFrame
+    table: Columns
     dimension: int
     design_effect: float = 1.0
 
 
-def no_test() -> pd.DataFrame:
-    return pd.DataFrame({"dimension": np.empty(0, int), "statistic": [], "pvalue": []})
+def no_test() -> Columns:
+    return {"dimension": np.empty(0, int), "statistic": np.empty(0), "pvalue": np.empty(0)}
 
 
 def first_accepted(pvalues: Floats, level: float = LEVEL) -> int:
@@ -69,7 +73,7 @@ def sir_dimension_test(
     degrees = (rank - dimensions) * (free - dimensions)
     classical = special.chdtrc(degrees, statistics) if design == INDEPENDENT else np.nan
     columns = {"dimension": dimensions, "statistic": statistics, "pvalue": pvalues}
-    table = pd.DataFrame({**columns, "li_df": degrees, "li_pvalue": classical}, copy=False)
+    table = {**columns, "li_df": degrees, "li_pvalue": classical}
     found = first_accepted(pvalues)
     last = min(found, len(dimensions) - 1)
     return DimensionTest(table, found, noise[last] / plain[last, 0] if plain[last, 0] > 0 else 1.0)

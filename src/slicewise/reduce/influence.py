@@ -21,6 +21,8 @@ from slicewise.reduce.spectrum import Spectrum
 from slicewise.summaries.moments import Moments, rows_by_group, take_rows
 
 _VERY_LONG, _MISMATCH = 2_000_000, 0.03
+# In a block of fewer cells, a step for each slice costs more than it saves.
+_FEW_CELLS = 40_000
 
 
 @dataclass(frozen=True)
@@ -76,21 +78,23 @@ class Influence:
         terms = np.empty((width + 3, len(score)))
         np.multiply(centred, own - self.values[j] * score, out=terms[:width])
         terms[-3], terms[-2], terms[-1] = score - own, 1, (1 - score**2) / 2 - value_term
-        if len(labels) > 1:  # A pool of several slices; among so many, no cut moves.
-            terms[:width] += (self.centres[labels] - self.centres[first]).T * terms[-3]
+        if len(labels) > 1:  # The rows of several slices.
+            centres, cuts = (by[labels] - by[first] for by in (self.centres, self.cuts[j]))
+            terms[:width] += centres.T * terms[-3] + cuts.T
         return terms, np.array([self.centres[first], self.cuts[j, first], self.images[j]])
 
 
 @dataclass(frozen=True)
 class Variances:
-    """Of the means of the terms: the covariance of K eigenvalues and the sum of all, the
-    kurtosis of the eigenvalues' terms, and the variance of each coefficient (K × d).
-    `n_sampled` is the size of the sample that stood in for the rows, or 0."""
+    """What the second pass says of K directions."""
 
-    values: Floats
-    kurtosis: Floats
-    coefficients: Floats
-    n_sampled: int
+    values: Floats  # The covariance of the K eigenvalues and the sum of all.
+    coefficients: Floats  # K × d variances.
+    term_kurtosis: Floats  # Of each eigenvalue's terms.
+    index_kurtosis: Floats
+    # The noise of each direction towards the idle ones, over what independent rows would give.
+    design_effects: Floats
+    n_sampled: int  # The size of the sample that stood in for the rows, or 0.
 
 
 def cut_terms(sliced: Sliced, directions: Floats) -> Floats:
@@ -123,16 +127,21 @@ def influence_variances(
     summarise = partial(_summarise, influence, design)
     summary = summarise(stand_in) if stand_in else problem.data.summarise(summarise)
     values, powers, *directions = summary
-    maps = (direction_map(spectrum, j) for j in range(count))
-    by_direction = [
-        np.einsum("ij,ij->i", rotation @ design.covariance(summary), rotation)
-        for rotation, summary in zip(maps, directions, strict=True)
-    ]
     seen = len(stand_in) if stand_in else sliced.total
-    kurtosis = seen * powers[1] / np.where(powers[0] > 0, powers[0], 1) ** 2
-    values, coefficients = design.covariance(values), np.array(by_direction)
-    divisor = seen * sliced.total
-    return Variances(values / divisor, kurtosis, coefficients / divisor, len(stand_in or ()))
+    idle, own = spectrum.directions()[count:], spectrum.values[:count]
+    coefficients, noise = np.empty((count, len(influence.mean))), np.empty(count)
+    for j, accumulated in enumerate(directions):
+        rotation, covariance = direction_map(spectrum, j), design.covariance(accumulated) / seen
+        coefficients[j] = np.einsum("ij,ij->i", rotation @ covariance, rotation)
+        noise[j] = 0 if design == INDEPENDENT else np.vdot(idle @ covariance, idle)
+    return Variances(
+        design.covariance(values) / (seen * sliced.total),
+        coefficients / sliced.total,
+        seen * powers[1] / np.where(powers[0] > 0, powers[0], 1) ** 2,
+        powers[2] / seen,
+        noise / np.maximum(len(idle) * own * (1 - own), 1e-9),
+        len(stand_in or ()),
+    )
 
 
 def _stand_in(problem: Problem, sliced: Sliced) -> Block | None:
@@ -152,6 +161,8 @@ def _stand_in(problem: Problem, sliced: Sliced) -> Block | None:
 
 def _summarise(influence: Influence, design: Design, block: Block) -> Any:
     slices, labels = influence.slices, influence.slices.of(block.y)
+    if 0 < block.x.size < _FEW_CELLS:
+        return _summarise_pool(influence, design, block, np.arange(len(block)), labels)
     pooled = slices.n_pools < len(slices)
     members = rows_by_group(slices.pools[labels] if pooled else labels, slices.n_pools)
     # Within one slice a single label stands for all rows.
@@ -175,15 +186,12 @@ def _summarise_pool(
     )
     count, scores = len(influence.images), influence.directions @ centred
     terms = influence.value_terms(scores, labels)
-    squares = terms[:count] ** 2
-    if block.weights is None:
-        powers = [squares.sum(axis=1), np.einsum("ij,ij->i", squares, squares)]
-    else:
+    squares, index_squares = terms[:count] ** 2, scores[:count] ** 2
+    once, again, weighted = squares, squares, index_squares
+    if block.weights is not None:
         once = squares * design.unit_weights(block.weights) ** 2
-        powers = [
-            once.sum(axis=1),
-            np.einsum("ij,ij->i", once, once if design.sampling else squares),
-        ]
+        again, weighted = once if design.sampling else squares, index_squares * block.weights
+    powers = [once.sum(axis=1), np.vecdot(once, again), np.vecdot(weighted, index_squares)]
     directions = []
     for j in range(count):
         own, vectors = influence.direction_terms(j, centred, scores[j], terms[j], labels)

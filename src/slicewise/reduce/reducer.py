@@ -14,6 +14,7 @@ from slicewise.data.dataset import Dataset
 from slicewise.errors import InputError, check_count, check_share
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
+from slicewise.reduce.dimension import Columns
 from slicewise.reduce.problem import Problem, label_roles, pose
 from slicewise.reduce.whitening import Whitening
 
@@ -29,6 +30,24 @@ class Preview:
     indices: Floats
     y: Floats
     classes: tuple[Any, ...] | None
+
+
+class _FrameOnDemand:
+    """An attribute that is set as columns and read as a frame, which is slow to build."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __set__(self, model: Any, columns: Columns) -> None:
+        vars(model)[self.name] = columns
+
+    def __get__(self, model: Any, owner: type) -> pd.DataFrame:
+        stored = vars(model) if model is not None else {}
+        if self.name not in stored:
+            raise AttributeError(self.name)
+        if not isinstance(stored[self.name], pd.DataFrame):
+            stored[self.name] = pd.DataFrame(stored[self.name])
+        return stored[self.name]
 
 
 class IndexModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstimator):
@@ -118,6 +137,7 @@ class Reducer(IndexModel):
 
     title: str
     n_components: int | float | str
+    dimension_test_ = _FrameOnDemand()
 
     def summary(self) -> Findings:
         """The finding in words, with the directions, their coefficients and the tests."""
@@ -147,10 +167,9 @@ class Reducer(IndexModel):
         whitening: Whitening,
         components: Floats,
         eigenvalues: Floats,
-        test: pd.DataFrame,
+        test: Columns,
         significant: int,
     ) -> None:
-        """`test` has the columns dimension, statistic and pvalue, and may have more."""
         self._keep_directions(problem, whitening, components)
         self.eigenvalues_, self.explained_ratio_ = eigenvalues, shares(eigenvalues)
         self.dimension_test_, self.n_significant_ = test, significant

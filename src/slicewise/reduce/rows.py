@@ -10,8 +10,9 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.data.loop import map_merge
-from slicewise.reduce.design import INDEPENDENT, Design, quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.design import INDEPENDENT, Design
 from slicewise.reduce.fences import Fences
+from slicewise.reduce.quadratic import quadratic_moments, weighted_chi2_pvalue
 from slicewise.reduce.whitening import Whitening
 from slicewise.summaries.moments import Moments
 from slicewise.summaries.sampling import uniform_hash
@@ -131,11 +132,14 @@ class Rows:
         whitening = self.whitening
         return orthonormal(whitening.matrix.T @ (whitening.covariance @ directions.T))
 
-    def left_out(self, run: slice, residuals: Floats, leverage: Floats) -> Floats:
-        """Each residual as it would be without its row, given the leverage per unit of weight."""
+    def residual_shares(self, run: slice, leverage: Floats) -> Floats:
+        """The share of each row's left-out error that stays in its residual.
+
+        `leverage` is per unit of weight.
+        """
         if self.design.sampling:
             leverage = leverage * self.weights[run]
-        return residuals / np.maximum(1 - leverage, 0.02)
+        return np.maximum(1 - leverage, 0.02)
 
     def variances(self, terms: Callable[[slice], Floats]) -> Floats:
         """The variance of each column's weighted sum, for terms that are made run by run."""

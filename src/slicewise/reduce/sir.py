@@ -176,20 +176,11 @@ class SIR(Incremental):
                     "The estimates use all rows; their standard errors were computed from a seeded "
                     f"sample of {variances.n_sampled:,}."
                 )
-        factor = small_sample_factor(sliced, test.design_effect)
-        trace = matrix.corrected_trace(sliced, values, test.design_effect)
         self._keep_uncertainty(
-            sir_uncertainty(
-                values,
-                components,
-                variances,
-                total=sliced.total,
-                factor=factor,
-                corrected_trace=trace,
-                design=design,
-            )
+            sir_uncertainty(sliced, spectrum, components, variances, design, test.design_effect)
         )
         if self.element_covariance:
+            factor = small_sample_factor(sliced, test.design_effect)
             self.matrix_covariance_ = factor * matrix.element_covariance(data, sliced, design)
         return spectrum
 

@@ -61,6 +61,16 @@ class Sliced:
         matrix = self.whitening.matrix
         return matrix.T @ self.moments.scatters @ matrix / self.moments.counts[:, None, None]
 
+    @property
+    def cluster_leverage(self) -> float:
+        """The share of a cluster's summed residual that a fit on the columns takes away."""
+        if self.clusters is None:
+            return 0.0
+        keys, sums = self.clusters.totals()
+        sums = KeyedSums.of(keys // len(self.slices), sums).pieces[0][1]
+        whitened = (sums[:, 1:] - sums[:, :1] * self.whitening.mean) @ self.whitening.matrix
+        return min(float(np.vdot(whitened, whitened)) / self.total**2, 0.95)
+
     def check_enough_rows(self) -> None:
         rank, count = self.whitening.rank, len(self.slices)
         if self.total < rank + count - 1e-6:

@@ -7,6 +7,7 @@ import numpy as np
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Dataset
 from slicewise.errors import InputError
+from slicewise.summaries.cuts import interval_of
 from slicewise.summaries.order import OrderStatistics, order_statistics
 
 # Past this many slices, neighbours share one cross-product matrix.
@@ -44,13 +45,7 @@ class Slices:
 
     def of(self, y: Floats) -> Ints:
         """Each response's slice."""
-        if len(self) > MOST_POOLS:
-            return np.searchsorted(self.cuts, y)
-        # For few cuts, comparing with each is several times faster than a binary search.
-        labels = np.zeros(len(y), np.uint8)
-        for cut in self.cuts:
-            labels += y > cut
-        return labels
+        return interval_of(y, self.cuts)
 
 
 def slice_response(

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,7 +16,7 @@ from slicewise.findings import Findings
 from slicewise.reduce.columns import column_spread, dense_columns
 from slicewise.reduce.describe import cautions, coefficient_tables, main_columns, spectrum_tables
 from slicewise.reduce.design import CLUSTER, Design
-from slicewise.reduce.dimension import first_accepted, no_test, sir_dimension_test
+from slicewise.reduce.dimension import Columns, first_accepted, no_test, sir_dimension_test
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer, preview, shares
 from slicewise.reduce.selection import MOST_COLUMNS, select_columns, slices_of
@@ -144,7 +143,7 @@ class SparseSIR(Reducer):
         self.predictor_ = problem.predictor(self.mean_, self.components_)
         self.preview_ = preview(problem, self.mean_, self.components_)
 
-    def _test(self, rows: Block, slices: Slices, design: Design) -> tuple[pd.DataFrame, int]:
+    def _test(self, rows: Block, slices: Slices, design: Design) -> tuple[Columns, int]:
         """SIR's test on the chosen columns, from one direction on.
 
         Their choice is the test of no direction. It favours columns that add to the directions
@@ -152,9 +151,9 @@ class SparseSIR(Reducer):
         """
         own = slices_of(SortedValues.of(rows.y, rows.weights), self.n_slices, not slices.ordered)
         sliced = sliced_rows(rows, own, design)
-        table = sir_dimension_test(sliced, sir_spectrum(sliced), design).table[list(no_test())]
-        table.loc[0, "pvalue"] = np.nan
-        return table, 1 + first_accepted(table["pvalue"].to_numpy()[1:])
+        table = sir_dimension_test(sliced, sir_spectrum(sliced), design).table
+        table["pvalue"][0] = np.nan
+        return {name: table[name] for name in no_test()}, 1 + first_accepted(table["pvalue"][1:])
 
     def _keep_support(self, data: Dataset, slices: Slices, support: Ints) -> None:
         """Run SIR on the chosen columns of all rows, and spread its results over all columns."""

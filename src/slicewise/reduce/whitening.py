@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components
 
-from slicewise.arrays import Floats, Ints
+from slicewise.arrays import Bools, Floats, Ints
 from slicewise.errors import InputError
+from slicewise.summaries.cholesky import cholesky_in_order
 from slicewise.summaries.moments import check_squares, varies
 
-# A column whose share of unexplained variance is below this adds only rounding error.
-_COLLINEAR = 1e-10
 # A usual mark of near collinearity: the other columns explain 80% of a column.
 _HIGH_INFLATION = 5.0
 FEWEST_IN_LEVEL = 8
@@ -37,19 +36,24 @@ class Whitening:
                 return cls(mean, covariance, np.zeros((len(mean), 0)), varying)
             raise InputError("Every predictor is constant.")
         correlation = covariance[np.ix_(varying, varying)] / np.outer(*[scale[varying]] * 2)
-        factor, independent = _cholesky_in_order(correlation)
+        _, inverse, independent = cholesky_in_order(correlation)
         kept = varying[independent]
         matrix = np.zeros((len(mean), len(kept)))
-        matrix[kept] = lapack.dtrtri(factor)[0] / scale[kept, None]
+        matrix[kept] = inverse / scale[kept, None]
         return cls(mean, covariance, matrix, kept)
 
     @property
     def rank(self) -> int:
         return len(self.kept)
 
-    @property
+    @cached_property
     def scale(self) -> Floats:
         return np.sqrt(np.maximum(np.diag(self.covariance), 0))
+
+    @property
+    def binary(self) -> Bools:
+        """Whether each column holds 0 and 1 alone, as shown by a mean square equal to its mean."""
+        return np.abs(self.scale**2 - self.mean * (1 - self.mean)) < 1e-10 * self.mean
 
     def left_out(self, names: Sequence[str]) -> dict[str, str]:
         """The reason for each column that is not kept."""
@@ -65,12 +69,13 @@ class Whitening:
         result[:, self.kept] = directions @ self.covariance[:, self.kept] / self.scale[self.kept]
         return result
 
-    def rare_dummies(self, sources: Sequence[str], n_rows: float) -> np.ndarray:
+    def rare_dummies(self, sources: Sequence[str], n_rows: float) -> Bools:
         """Whether each column is a 0/1 one that compares too few rows for a valid interval.
 
         `sources` names each one's table column, whose dummies share a base level.
         """
-        binary = (self.mean > 0) & (np.abs(self.scale**2 - self.mean * (1 - self.mean)) < 1e-9)
+        if not (binary := self.binary).any():
+            return binary
         source = np.unique(sources, return_inverse=True)[1]
         base = 1 - np.bincount(source, self.mean)[source]
         return binary & (n_rows * np.minimum(self.mean, base) < FEWEST_IN_LEVEL - 1e-6)
@@ -91,17 +96,3 @@ class Whitening:
         _, group = connected_components(links, directed=False)
         groups = [self.kept[group == g] for g in np.unique(group[suspects])]
         return [members for members in groups if len(members) > 1]
-
-
-def _cholesky_in_order(correlation: Floats) -> tuple[Floats, Ints]:
-    """The upper factor of the columns that no earlier ones determine, and their positions."""
-    factor, failed = lapack.dpotrf(correlation)
-    if not failed and np.diag(factor).min() ** 2 > _COLLINEAR:
-        return factor, np.arange(len(factor))
-    factor = np.zeros_like(correlation)
-    for j in range(len(correlation)):
-        unexplained = correlation[j, j:] - factor[:j, j] @ factor[:j, j:]
-        if unexplained[0] > _COLLINEAR:
-            factor[j, j:] = unexplained / np.sqrt(unexplained[0])
-    kept = np.flatnonzero(np.diag(factor))
-    return factor[np.ix_(kept, kept)], kept

@@ -9,8 +9,8 @@ from scipy import special
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
-from slicewise.reduce.design import weighted_chi2_pvalue
 from slicewise.reduce.family.conditioning import pair_products
+from slicewise.reduce.quadratic import weighted_chi2_pvalue
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.spectrum import Spectrum
 from slicewise.summaries.moments import Moments

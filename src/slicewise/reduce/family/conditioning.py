@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slicewise.arrays import Floats, Ints
-from slicewise.reduce.design import CLUSTER, quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.design import CLUSTER
+from slicewise.reduce.quadratic import quadratic_moments, weighted_chi2_pvalue
 from slicewise.reduce.rows import Rows, complement, orthonormal
 from slicewise.summaries.moments import group_sums
 
@@ -22,6 +23,7 @@ _RADIUS = 2.5
 _MOST_DEGREE, _MOST_TERMS = 9, 60
 _MOST_STEPS, _MOST_HALVINGS = 12, 3
 _NEGLIGIBLE = 1e-9
+_CACHED_ROWS = 2_048
 
 
 @dataclass(frozen=True)
@@ -91,26 +93,33 @@ def _derivatives(count: int, degree: int) -> Floats:
 
 @dataclass(frozen=True)
 class Span:
-    """The span of some regressors. ``basis`` is ``regressors @ mixing``, and is orthonormal."""
+    """The span of some regressors. Its orthonormal basis is ``regressors @ mixing``."""
 
-    basis: Floats
+    regressors: Floats
     mixing: Floats
-    weights: Floats
+    weights: Floats | None
 
     @classmethod
-    def of(cls, regressors: Floats, weights: Floats) -> "Span":
-        mixing = inverse_root((regressors.T * weights) @ regressors)
-        return cls(regressors @ mixing, mixing, weights)
+    def of(cls, regressors: Floats, weights: Floats | None) -> "Span":
+        scaled = regressors if weights is None else regressors * np.sqrt(weights)[:, None]
+        return cls(regressors, inverse_root(scaled.T @ scaled), weights)
+
+    @property
+    def rank(self) -> int:
+        return self.mixing.shape[1]
 
     def coordinates(self, values: Floats) -> Floats:
-        return self._weighted.T @ values
+        weighted = values if self.weights is None else (values.T * self.weights).T
+        return self.mixing.T @ (self.regressors.T @ weighted)
 
     def residuals(self, values: Floats) -> Floats:
-        return values - self.basis @ self.coordinates(values)
+        fitted = self.regressors @ (self.mixing @ self.coordinates(values))
+        return np.subtract(values, fitted, out=fitted)
 
-    @cached_property
-    def _weighted(self) -> Floats:
-        return self.basis * self.weights[:, None]
+
+def cached_runs(n_rows: int) -> list[slice]:
+    """Runs of rows that fit the processor's cache."""
+    return [slice(at, at + _CACHED_ROWS) for at in range(0, n_rows, _CACHED_ROWS)]
 
 
 def inverse_root(scatter: Floats) -> Floats:
@@ -142,13 +151,13 @@ class Conditioned:
 
     @cached_property
     def smooth_span(self) -> Span:
-        return Span.of(self.polynomials.values, self.rows.weights)
+        return Span.of(self.polynomials.values, self.rows.block.weights)
 
     @cached_property
     def span(self) -> Span:
         if not self.linear:
             return self.smooth_span
-        return Span.of(np.hstack([self.polynomials.values, self.rows.z]), self.rows.weights)
+        return Span.of(np.hstack([self.polynomials.values, self.rows.z]), self.rows.block.weights)
 
     @cached_property
     def residuals(self) -> Floats:
@@ -171,13 +180,14 @@ class Conditioned:
     def tilts(self) -> Span:
         """How the fit changes as the indices turn. Its rows are pairs of a row and a target."""
         n_rows, n_targets = self.targets.shape
-        weights = np.repeat(self.rows.weights, n_targets)
+        weights = self.rows.block.weights
+        weights = None if weights is None else np.repeat(weights, n_targets)
         if not self.vectors.size or not self.other_vectors.size:
-            return Span.of(np.empty((len(weights), 0)), weights)
+            return Span.of(np.empty((n_rows * n_targets, 0)), weights)
         coefficients = self.span.mixing @ self.span.coordinates(self.targets)
         gradients = self.polynomials.gradients(coefficients[: self.polynomials.values.shape[1]])
         changes = (gradients[..., None] * self.others[:, None, None, :]).reshape(n_rows, -1)
-        return Span.of(self.span.residuals(changes).reshape(len(weights), -1), weights)
+        return Span.of(self.span.residuals(changes).reshape(n_rows * n_targets, -1), weights)
 
     def settled(self) -> "Conditioned":
         """Turn the indices to fit the targets best, by Gauss–Newton steps."""
@@ -212,24 +222,37 @@ def pair_products(scores: Floats) -> Floats:
     return scores[:, first] * scores[:, second] * np.where(first == second, 1, np.sqrt(2))
 
 
+def row_products(first: Floats, second: Floats) -> Floats:
+    """Each column of `first` times each of `second`."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+
+
 def slice_indicators(labels: Ints) -> Floats:
     """A column of 0 and 1 for each slice that has rows."""
     return (labels[:, None] == np.unique(labels)).astype(float)
 
 
-def leverages(basis: Floats, rows: Rows) -> Floats:
-    """The share of each row's residual variance that a fit on an orthonormal basis takes away."""
-    if not rows.design.n_clusters:
-        own = np.einsum("ij,ij->i", basis, basis)
-        if not rows.design.sampling:
-            return own
+def leverages(regressors: Floats, rows: Rows, mixing: Floats | None = None) -> Floats:
+    """The share of each row's residual variance that a fit takes away.
+
+    The regressors are orthonormal, or `mixing` makes them so.
+    """
+
+    def mixed(some: Floats) -> Floats:
+        return some if mixing is None else some @ mixing
+
+    if rows.design.n_clusters:
+        clusters = rows.block.labels[CLUSTER]
+        totals = np.bincount(clusters, rows.weights)
+        sums = mixed(group_sums(regressors, clusters, len(totals), rows.weights))
+        return np.einsum("ij,ij->i", sums, sums)[clusters] / totals[clusters]
+    if rows.design.sampling:
         # A heavy row pulls the fit to itself, and passes its noise on to the light ones.
+        basis = mixed(regressors)
         passed = basis @ ((basis.T * rows.weights**2) @ basis)
-        return 2 * own * rows.weights - np.einsum("ij,ij->i", passed, basis)
-    clusters = rows.block.labels[CLUSTER]
-    totals = np.bincount(clusters, rows.weights)
-    sums = group_sums(basis, clusters, len(totals), rows.weights)
-    return np.einsum("ij,ij->i", sums, sums)[clusters] / totals[clusters]
+        return np.einsum("ij,ij->i", 2 * rows.weights[:, None] * basis - passed, basis)
+    runs = (mixed(regressors[run]) for run in cached_runs(len(regressors)))
+    return np.concatenate([np.einsum("ij,ij->i", basis, basis) for basis in runs])
 
 
 def restored(residuals: Floats, leverage: Floats) -> Floats:

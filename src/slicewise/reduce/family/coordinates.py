@@ -7,21 +7,23 @@ import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
-from slicewise.reduce.design import weighted_chi2_pvalue
 from slicewise.reduce.family.classical import save_tests
 from slicewise.reduce.family.conditioning import (
     ChiSquare,
     Polynomials,
     Span,
+    cached_runs,
     leverages,
     pair_products,
     restored,
+    row_products,
     slice_indicators,
     softened,
     squared_sum_test,
 )
 from slicewise.reduce.family.remainder import remainder_test
 from slicewise.reduce.family.second_order import unpooled
+from slicewise.reduce.quadratic import weighted_chi2_pvalue
 from slicewise.reduce.rows import Rows, complement, thinned
 from slicewise.reduce.selection import slice_functions
 from slicewise.reduce.sliced import sliced_rows
@@ -55,20 +57,23 @@ class Coordinates:
         scores: Floats = rows.z @ axes
 
         def beside(values: Floats) -> Floats:
-            return values - rows.z @ (others @ (others.T @ self._slopes(values)))
+            """Take the other columns' linear part out of `values`, in place."""
+            slopes = others @ (others.T @ self._slopes(values))
+            for run in cached_runs(len(values)):
+                values[run] -= rows.z[run] @ slopes
+            return values
 
-        span = Span.of(beside(self._controls(others)), rows.weights)
+        span = Span.of(beside(self._controls(others)), rows.block.weights)
         leverage = self._leverage - leverages(scores / np.sqrt(rows.total), rows)
-        residuals = span.residuals(beside(self._functions))
+        residuals = span.residuals(beside(self._functions.copy()))
         residuals = residuals @ ordered_whitener((residuals.T * rows.weights) @ residuals)
         if self.slices.ordered:  # Most links show in smooth functions of the response.
             residuals /= np.sqrt(np.arange(1, residuals.shape[1] + 1))
-        full = restored(residuals, leverage + leverages(span.basis, rows))
+        full = restored(residuals, leverage + leverages(span.regressors, rows, span.mixing))
 
         def test(features: Floats) -> ChiSquare:
-            sums = (residuals.T * rows.weights) @ features
-            terms = (full[:, :, None] * features[:, None, :]).reshape(len(features), -1)
-            return squared_sum_test(float(np.vdot(sums, sums)), terms, rows)
+            sums = residuals.T @ (features * rows.weights[:, None])
+            return squared_sum_test(float(np.vdot(sums, sums)), row_products(full, features), rows)
 
         scores = span.residuals(scores)
         trend, spread = test(scores), np.nan
@@ -91,7 +96,7 @@ class Coordinates:
         weights[: len(values)] -= values
 
         residuals = self._indicators - rows.mean(self._indicators) - rows.z @ slopes
-        terms = (residuals[:, :, None] * (rows.z @ axes)[:, None, :]).reshape(len(residuals), -1)
+        terms = row_products(residuals, rows.z @ axes)
         terms -= rows.mean(terms)
         covariance = (terms.T * rows.weights) @ terms / rows.total
         return {
@@ -121,7 +126,7 @@ class Coordinates:
         curves = pair_products(indices)
         if not unmoved and indices.shape[1] * z.shape[1] <= min(total / 8, _MOST_PRODUCTS):
             # These span the same curves of slightly turned indices, which makes up for their error.
-            curves = (indices[:, :, None] * (z @ others)[:, None, :]).reshape(len(z), -1)
+            curves = row_products(indices, z @ others)
         return np.hstack([Polynomials(indices, total).values, curves])
 
     @cached_property

@@ -9,19 +9,20 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.reduce.design import Design
-from slicewise.reduce.dimension import LEVEL, first_accepted
+from slicewise.reduce.dimension import LEVEL, Columns, first_accepted
 from slicewise.reduce.family.conditioning import (
     ChiSquare,
     Conditioned,
+    cached_runs,
     inverse_root,
     leverages,
     pair_products,
     restored,
+    row_products,
     slice_indicators,
     softened,
     squared_sum_test,
@@ -49,7 +50,7 @@ Means = Literal["none", "squared", "full"]
 class RemainderTest:
     """One row per dimension tested, the first that is not rejected, and its indices' directions."""
 
-    table: pd.DataFrame
+    table: Columns
     dimension: int
     directions: Floats
 
@@ -73,18 +74,20 @@ class Remainder:
         if self.means == "full":
             features = np.hstack([features, np.sqrt(self._trend_weight) * scores])
         features = fit.span.residuals(features)
-        leverage = leverages(fit.span.basis, rows)
+        leverage = leverages(fit.span.regressors, rows, fit.span.mixing)
         if self._within_slices:
             leverage += leverages(fit.targets / np.sqrt(rows.total), rows)
         residuals = restored(self._residuals, leverage)
-        terms = (residuals[:, :, None] * features[:, None, :]).reshape(len(features), -1)
-        if count := fit.tilts.basis.shape[1]:
+        terms = row_products(residuals, features)
+        if count := fit.tilts.rank:
             # Whatever a turn of the indices could explain is gone from the statistic.
-            tilts = fit.tilts.basis.reshape(len(features), -1, count)
+            tilts = (fit.tilts.regressors @ fit.tilts.mixing).reshape(len(features), -1, count)
             overlap = tilts.reshape(len(features), -1).T @ (features * rows.weights[:, None])
             overlap = overlap.reshape(-1, count, features.shape[1]).transpose(1, 0, 2)
-            terms -= np.einsum("im,imc->ic", residuals, tilts) @ overlap.reshape(count, -1)
-            spare = (rows.total - fit.span.basis.shape[1]) * max(residuals.shape[1] - 1, 1)
+            turns, overlap = np.einsum("im,imc->ic", residuals, tilts), overlap.reshape(count, -1)
+            for run in cached_runs(len(terms)):
+                terms[run] -= turns[run] @ overlap
+            spare = (rows.total - fit.span.rank) * max(residuals.shape[1] - 1, 1)
             taken = leverages(tilts.reshape(len(features), -1), rows)
             used = rows.total * np.average(
                 taken, weights=rows.design.unit_weights(rows.weights) ** 2
@@ -195,13 +198,14 @@ def remainder_test(
     for dimension in range(min(rows.z.shape[1], most)):
         remainder = Remainder(fit, means)
         fits.append(fit)
-        results.append((dimension, *remainder.test()))
-        accepted = any(pvalue > level for *_, pvalue in results)
+        results.append(remainder.test())
+        accepted = any(result.pvalue > level for result in results)
         if (accepted and dimension >= at_least) or remainder.is_empty:
             break
         fit = remainder.extended()
-    table = pd.DataFrame(results, columns=["dimension", *ChiSquare._fields])
-    found = first_accepted(table["pvalue"].to_numpy(), level)
+    table = dict(zip(ChiSquare._fields, np.transpose(results), strict=True))
+    table = {"dimension": np.arange(len(results)), **table}
+    found = first_accepted(table["pvalue"], level)
     directions = rows.to_directions([*fits, fit][found].vectors) @ to_columns
     return RemainderTest(table, found, directions)
 
