@@ -12,6 +12,9 @@ from scipy.linalg import eigvalsh
 from slicewise.arrays import Floats, Ints
 from slicewise.density.tensors import along_each, outer
 
+# Up to this many basis functions, a dense product beats a sparse one.
+_MOST_DENSE = 50
+
 
 @dataclass(frozen=True)
 class TensorBasis:
@@ -82,11 +85,12 @@ class TensorBasis:
 
     @cached_property
     def _designs(self) -> list[Any]:
-        return [_design(cells, size) for cells, size in zip(self.cells, self.sizes, strict=True)]
+        designs = map(_design, self.cells, self.sizes)
+        return [own.toarray() if own.shape[1] <= _MOST_DENSE else own for own in designs]
 
     @cached_property
     def _transposes(self) -> list[Any]:
-        return [design.T.tocsr() for design in self._designs]
+        return [design.T for design in self._designs]
 
     @cached_property
     def _differences(self) -> list[Any]:
@@ -108,7 +112,8 @@ class TensorBasis:
     def _products(self) -> list[Any]:
         """Per axis, the product of each basis function with each partner, in every cell."""
         products = []
-        for columns, offsets in zip(self._transposes, self._offsets, strict=True):
+        for design, offsets in zip(self._designs, self._offsets, strict=True):
+            columns = sparse.csr_array(design.T)
             own, partner = np.divmod(np.arange(len(offsets) * columns.shape[0]), len(offsets))
             partner = (own + offsets[partner]) % columns.shape[0]
             products.append(columns[own].multiply(columns[partner]).tocsr())

@@ -91,12 +91,12 @@ def bin_rows(
     """Plan a grid from a sample and count all rows on it. `bins_for` takes the number of rows."""
     names, (group, groups) = data.feature_names, _groups(data)
     limits = parse_bounds(bounds, names)
-    taken, weights = pilot(data, PILOT_ROWS, seed)
+    taken, own_weights, weights = pilot(data, PILOT_ROWS, seed)
     if len(taken) == 0:
         raise InputError("All weights are zero, or too few are positive.")
     repeats = weights.are_repeats(weight_kind)
     # Under sampling weights the grid follows the rows, or a heavy one would pass for a point mass.
-    tallies = [Tally.of(column, taken.weights if repeats else None) for column in taken.x.T]
+    tallies = [Tally.of(column, own_weights if repeats else None) for column in taken.T]
     bins = bins_for(weights.effective_rows(weight_kind))
 
     def plan(tallies: Sequence[Tally]) -> tuple[Axis, ...]:

@@ -2,7 +2,7 @@
 
 The fit maximises Σ (y η − exp η) − ½ Σ_j λ_j ‖Δ_j a‖², where η is a tensor product of local bases
 with coefficients a, and Δ_j takes differences along axis j. Each λ_j maximises the Laplace
-marginal likelihood, by the updates of Fellner and Schall.
+marginal likelihood, where the update of Fellner and Schall leaves it unchanged.
 """
 
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ _PSEUDO_COUNT = 0.01
 _LOG_STEP = 0.1
 # Data outweigh the penalty by this factor somewhere: the knots, not the penalty, limit detail.
 _KNOTS_BIND = 30.0
+# On finer knots, the best strength lies about this far above the one that smooths alike.
+_FINER_IS_STIFFER = 1.5
 
 
 @dataclass(frozen=True)
@@ -42,75 +44,109 @@ def fit_poisson(
 ) -> PoissonFit:
     """Fit with the first of `sizes`, basis functions per axis, that the data do not outgrow.
 
-    Given `strengths` are kept. Cells that are not `possible` get exactly 0.
+    Given `strengths` are kept, with the first size. Cells that are not `possible` get exactly 0.
     """
     exposure = np.ones(counts.shape) if possible is None else possible.astype(float)
-    tune = strengths is None
-    counts = counts + exposure * ((_PSEUDO_COUNT if tune else 1e-9) / exposure.sum())
-    fit = None
-    for size in sizes:
-        basis = tensor_basis(counts.shape, tuple(min(size, n) for n in counts.shape), order)
-        if fit is None:
-            start = None
-            first = _first_strengths(counts, basis) if strengths is None else strengths
-        elif basis.sizes == fit.basis.sizes or not _knots_bind(fit):
-            break
-        else:
-            finer = _intervals(basis) / _intervals(fit.basis)
-            start, first = fit.expected, fit.strengths * finer ** (2 * order) / finer.prod()
-        fit = _Newton(counts, exposure, basis, first).run(start, tune)
-    assert fit is not None
-    return fit
+    counts = counts + exposure * ((_PSEUDO_COUNT if strengths is None else 1e-9) / exposure.sum())
+    shapes = dict.fromkeys(tuple(min(size, n) for n in counts.shape) for size in sizes)
+    basis = tensor_basis(counts.shape, next(iter(shapes)), order)
+    if strengths is not None:
+        return _Newton(counts, exposure, basis, strengths).solve()
+    newton = _Newton(counts, exposure, basis, _first_strengths(counts, basis))
+    for shape in list(shapes)[1:]:
+        fit = newton.tune(may_refine=True)
+        if not newton.knots_bind():
+            return fit
+        basis = tensor_basis(counts.shape, shape, order)
+        finer = _intervals(basis) / _intervals(fit.basis)
+        alike = fit.strengths * finer ** (2 * order) / finer.prod()
+        newton = _Newton(counts, exposure, basis, _FINER_IS_STIFFER * alike)
+        newton.start_from(fit.expected)
+    return newton.tune(may_refine=False)
 
 
 class _Newton:
     """The state of one fit in one basis."""
 
     def __init__(self, counts: Floats, exposure: Floats, basis: TensorBasis, strengths: Floats):
-        self.counts, self.exposure, self.basis = counts, exposure, basis
-        self.totals = basis.project(counts)
-        per_coefficient = counts.sum() / len(self.totals)
+        self.exposure, self.basis, self.strengths = exposure, basis, strengths
+        self.totals, rows = basis.project(counts), counts.sum()
+        per_coefficient = rows / len(self.totals)
         # Past the upper limit rounding in the penalty would swamp the data.
         self.limits = 1e-4, max(per_coefficient * (1e11 if counts.ndim == 1 else 1e7), 1.0)
-        self.strengths = strengths
-        self.coefficients = np.full(len(self.totals), np.log(counts.sum() / exposure.sum()))
-        self.expected = self._expected(self.coefficients)
+        # The start is the local mean count. A tenth of a row keeps empty stretches finite.
+        room = basis.project(exposure) + 0.1 * exposure.sum() / rows
+        self._move_to(np.log((self.totals + 0.1) / room))
 
-    def run(self, start: Floats | None, tune: bool) -> PoissonFit:
-        if start is not None:
-            self._start_from(start)
-        freedom: Floats = np.full(self.counts.ndim, np.inf)
-        moves: Floats = np.zeros(self.counts.ndim)
+    def solve(self) -> PoissonFit:
+        """Fit at the given strengths."""
         for _ in range(_MOST_ROUNDS):
-            entries = self.basis.information(self.expected) + self.strengths @ self.basis.penalties
-            factor = self._factor(entries)
-            gradient = self.totals - self.basis.project(self.expected)
-            gradient -= self.basis.pull(self.coefficients, self.strengths)
-            step = dpbtrs(factor, gradient, lower=1)[0]
-            gain = gradient @ step
-            moved = self._advance(step, gain)
-            if not tune:
-                if gain < 1e-10 or not moved:
-                    return self._result(True)
-            elif gain < max(4.0, freedom.sum() / 4 if np.isfinite(freedom[0]) else 20) or not moved:
-                former, freedom = freedom, self._freedom(entries, factor)
-                if np.abs(freedom - former).max() < 0.05 + 0.005 * freedom.sum() and (
-                    gain < 0.1 or not moved
-                ):
-                    return self._result(True)
-                moves = self._retune(freedom, moves)
+            if self._step() < 1e-10:
+                return self._result(True)
         return self._result(False)
+
+    def tune(self, may_refine: bool) -> PoissonFit:
+        """Fit, and choose the strengths; only roughly if finer knots are sure to follow."""
+        secant, near = _Secant(len(self.strengths)), 20.0
+        for _ in range(_MOST_ROUNDS):
+            if (gain := self._step()) >= near:
+                continue
+            freedom, before = self._freedom(), self.strengths
+            updates = np.log(freedom / (before * self.roughness + 1e-12))
+            after = (before * np.exp(secant.moves(np.log(before), updates))).clip(*self.limits)
+            moves, total = np.abs(np.log(after / before)), freedom.sum()
+            # About the degrees of freedom that the move would add or take away.
+            change = (moves * np.minimum(freedom, 1 + freedom / 5)).max()
+            if change < 0.1 + 0.01 * total and gain < max(0.5, total / 40):
+                return self._result(True)
+            self.strengths, near = after, max(4.0, total / 4)
+            if may_refine and moves.max() < 1.2 and self.knots_bind(margin=3):
+                return self._result(True)
+        return self._result(False)
+
+    def knots_bind(self, margin: float = 1.0) -> bool:
+        weight = self.basis.project(self.expected).max()
+        return bool(weight > margin * _KNOTS_BIND * self.strengths.min())
+
+    def start_from(self, expected: Floats) -> None:
+        """Begin at the weighted least-squares fit to the logarithm of an earlier estimate."""
+        weights = expected + 1e-4 * expected.mean()
+        entries = self.basis.information(weights) + self.strengths @ self.basis.penalties
+        target = self.basis.project(weights * np.log(expected.clip(min=1e-80)))
+        self._advance(dpbtrs(self._factor(entries), target, lower=1)[0] - self.coefficients)
 
     def _result(self, converged: bool) -> PoissonFit:
         return PoissonFit(self.expected, self.strengths, self.basis, converged)
 
-    def _expected(self, coefficients: Floats) -> Floats:
+    def _move_to(self, coefficients: Floats) -> None:
+        self.coefficients, self.roughness = coefficients, self.basis.roughness(coefficients)
         # The lower limit keeps clear of subnormal numbers, which are slow.
-        return np.exp(self.basis.expand(coefficients).clip(-200, 200)) * self.exposure
+        self.expected = np.exp(self.basis.expand(coefficients).clip(-200, 200))
+        self.expected *= self.exposure
+        self.likelihood = float(self.totals @ coefficients - self.expected.sum())
 
-    def _objective(self, coefficients: Floats, expected: Floats) -> float:
-        penalty = self.strengths @ self.basis.roughness(coefficients) / 2
-        return float(self.totals @ coefficients - expected.sum() - penalty)
+    def _objective(self) -> float:
+        return self.likelihood - float(self.strengths @ self.roughness) / 2
+
+    def _step(self) -> float:
+        """Take Newton's step. It returns twice the rise that was due, or 0 if none can be had."""
+        self.entries = self.basis.information(self.expected) + self.strengths @ self.basis.penalties
+        self.factor = self._factor(self.entries)
+        gradient = self.totals - self.basis.project(self.expected)
+        gradient -= self.basis.pull(self.coefficients, self.strengths)
+        step = dpbtrs(self.factor, gradient, lower=1)[0]
+        gain = float(gradient @ step)
+        return gain if gain * self._advance(step) > 1e-12 * abs(self._objective()) else 0.0
+
+    def _advance(self, step: Floats) -> float:
+        """Take the step, halved until the objective rises, and return the share taken."""
+        start, current = self.coefficients, self._objective()
+        for halvings in range(30):
+            self._move_to(start + step / 2**halvings)
+            if self._objective() >= current - 1e-13 * abs(current):
+                return 0.5**halvings
+        self._move_to(start)
+        return 0.0
 
     def _factor(self, entries: Floats) -> Floats:
         ridge = 1e-10
@@ -122,25 +158,7 @@ class _Newton:
                 return factor
             ridge *= 1000
 
-    def _start_from(self, expected: Floats) -> None:
-        """Begin at the weighted least-squares fit to the logarithm of an earlier estimate."""
-        weights = expected + 1e-4 * expected.mean()
-        entries = self.basis.information(weights) + self.strengths @ self.basis.penalties
-        target = self.basis.project(weights * np.log(expected.clip(min=1e-80)))
-        self._advance(dpbtrs(self._factor(entries), target, lower=1)[0] - self.coefficients, 1.0)
-
-    def _advance(self, step: Floats, gain: float) -> bool:
-        """Take the step, halved until the objective rises."""
-        current = self._objective(self.coefficients, self.expected)
-        for halvings in range(30):
-            coefficients = self.coefficients + step / 2**halvings
-            expected = self._expected(coefficients)
-            if self._objective(coefficients, expected) >= current - 1e-13 * abs(current):
-                self.coefficients, self.expected = coefficients, expected
-                return gain / 2**halvings > 1e-12 * abs(current)
-        return False
-
-    def _freedom(self, entries: Floats, factor: Floats) -> Floats:
+    def _freedom(self) -> Floats:
         """The degrees of freedom that each penalty leaves.
 
         The trace of H⁻¹λS is the derivative of log det H in log λ. One more banded factorisation
@@ -148,19 +166,26 @@ class _Newton:
         """
         slopes = []
         for strength, penalty in zip(self.strengths, self.basis.penalties, strict=True):
-            stiffer = self._factor(entries + np.expm1(_LOG_STEP) * strength * penalty)
-            slopes.append(2 * np.log(stiffer[0] / factor[0]).sum() / _LOG_STEP)
+            stiffer = self._factor(self.entries + np.expm1(_LOG_STEP) * strength * penalty)
+            slopes.append(2 * np.log(stiffer[0] / self.factor[0]).sum() / _LOG_STEP)
         return (self.basis.penalty_ranks(self.strengths, _LOG_STEP) - slopes).clip(min=1e-6)
 
-    def _retune(self, freedom: Floats, former: Floats) -> Floats:
-        """Update the strengths, and return the change in their logarithms."""
-        roughness = self.strengths * self.basis.roughness(self.coefficients)
-        moves = np.log(freedom / (roughness + 1e-12))
-        # The plain update creeps; while it keeps its direction, momentum speeds it up.
-        moves += 0.6 * former * (moves * former > 0) * np.minimum(np.abs(moves) * 5, 1)
-        moves = moves.clip(-2.3, 2.3)
-        self.strengths = (self.strengths * np.exp(moves)).clip(*self.limits)
-        return moves
+
+class _Secant:
+    """Seeks the log strengths at which the plain update is 0. That update alone creeps."""
+
+    def __init__(self, axes: int):
+        self.slopes = np.full(axes, 0.7)
+        self.last: tuple[Floats, Floats] | None = None
+
+    def moves(self, logs: Floats, updates: Floats) -> Floats:
+        if self.last is not None:
+            went, fell = logs - self.last[0], self.last[1] - updates
+            # After a short move, the other axes' moves have more to do with the fall.
+            slopes = np.divide(fell, went, out=self.slopes.copy(), where=np.abs(went) > 0.02)
+            self.slopes = slopes.clip(np.maximum(0.4 * self.slopes, 0.1), 1)
+        self.last = logs, updates
+        return (updates / self.slopes).clip(-2.3, 2.3)
 
 
 def _intervals(basis: TensorBasis) -> Floats:
@@ -173,7 +198,3 @@ def _first_strengths(counts: Floats, basis: TensorBasis) -> Floats:
     intervals = _intervals(basis)
     reach = np.maximum(intervals / 25, 0.7)
     return min(counts.sum(), 1e4) / intervals.prod() * reach ** (2 * np.array(basis.orders))
-
-
-def _knots_bind(fit: PoissonFit) -> bool:
-    return bool(fit.basis.project(fit.expected).max() > _KNOTS_BIND * fit.strengths.min())

@@ -1,6 +1,7 @@
 """What a sample of one column shows: point masses, rounding, clusters, long tails, edges."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -36,14 +37,17 @@ class Tally:
     def __getitem__(self, keep: Any) -> "Tally":
         return Tally(self.values[keep], self.counts[keep])
 
-    @property
+    @cached_property
     def total(self) -> float:
         return float(self.counts.sum())
 
+    @cached_property
+    def _middles(self) -> Floats:
+        return self.counts.cumsum() - self.counts / 2
+
     def quantiles(self, levels: Any) -> Floats:
         """Quantiles that interpolate between tied values, so that they never coincide."""
-        middles = self.counts.cumsum() - self.counts / 2
-        return np.interp(np.multiply(levels, self.total), middles, self.values)
+        return np.interp(np.multiply(levels, self.total), self._middles, self.values)
 
 
 def find_atoms(tally: Tally) -> Bools:

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from slicewise.arrays import Bools, Floats, Ints
-from slicewise.data.dataset import Block, Dataset, RowTest
+from slicewise.arrays import Floats, Ints, product
+from slicewise.data.dataset import Block, Dataset, Layout
+from slicewise.data.table import Part, TakenPart
 from slicewise.errors import LimitError
 from slicewise.summaries.sampling import uniform_hash
 from slicewise.summaries.weights import Weights
@@ -41,9 +42,13 @@ class BinCounts:
     @classmethod
     def of(cls, cells: Ints, shape: tuple[int, ...], weights: Floats | None) -> "BinCounts":
         """Count flat cell numbers; the first entry of `shape` is the number of groups."""
-        counts = np.bincount(cells, weights, math.prod(shape)).reshape(shape)
+        counts = np.zeros(shape, np.intp if weights is None else np.float64)
+        # Unlike `bincount`, this makes no pass to check the cells first.
+        np.add.at(counts.reshape(-1), cells.astype(np.intp), 1 if weights is None else weights)
         if weights is None:
             return cls(counts, counts.reshape(shape[0], -1).sum(axis=1))
+        if shape[0] == 1:
+            return cls(counts, np.atleast_1d(product(weights, weights)))
         return cls(counts, np.bincount(cells // math.prod(shape[1:]), weights**2, shape[0]))
 
     def merge(self, other: "BinCounts") -> "BinCounts":
@@ -66,19 +71,20 @@ def check_cells(shape: Sequence[int], remedy: str) -> None:
         )
 
 
-def pilot(data: Dataset, size: int, seed: int) -> tuple[Block, Weights]:
-    """One row from each of about `size` equal runs of rows, and the weights of all rows.
+def pilot(data: Dataset, size: int, seed: int) -> tuple[Floats, Floats | None, Weights]:
+    """One row from each of about `size` equal runs of rows, its weight, and all rows' weights.
 
-    Which row is taken depends on row numbers alone. Only those taken are hashed, and a sorted
+    Which row is taken depends on row numbers alone. Only those taken are encoded, and a sorted
     file is covered evenly. Rows of weight 0 are left out.
     """
     stride = -(-data.n_rows // size)
-    is_taken = partial(_is_taken, stride, seed)
-    if data.layout.weights is None:
-        blocks = data.summarise(lambda block: [block], only=is_taken if stride > 1 else None)
-        return Block.join(blocks), Weights.equal(data.n_rows)
-    blocks, weights = data.summarise(partial(_weighted_pilot, is_taken))
-    return Block.join(blocks), weights
+    places = (uniform_hash(np.arange(min(size, data.n_rows)), seed) * stride).astype(np.intp)
+    blocks, weights = data.table.summarise(partial(_pilot_part, data.layout, stride, places))
+    taken = Block.join(blocks)
+    if weights is None:
+        return taken.x, None, Weights.equal(data.n_rows)
+    positive = taken.row_weights > 0
+    return taken.x[positive], taken.row_weights[positive], weights
 
 
 def count_bins(
@@ -94,26 +100,20 @@ def count_bins(
     return counts, [np.concatenate([np.empty(0), *pieces]) for pieces in strays]
 
 
-def _is_taken(stride: int, seed: int, rows: Ints) -> Bools:
-    taken = np.full(len(rows), stride == 1)
-    if stride > 1 and len(rows):
-        runs = np.arange(rows[0] // stride, rows[-1] // stride + 1)
-        wanted = runs * stride + (uniform_hash(runs, seed) * stride).astype(np.intp)
-        at = rows.searchsorted(wanted).clip(max=len(rows) - 1)
-        taken[at[rows[at] == wanted]] = True
-    return taken
-
-
-def _weighted_pilot(is_taken: RowTest, block: Block) -> tuple[list[Block], Weights]:
-    assert block.weights is not None
-    at = np.flatnonzero(is_taken(block.rows))
-    return [block.take(at[block.weights[at] > 0])], Weights.of(block)
+def _pilot_part(
+    layout: Layout, stride: int, places: Ints, part: Part
+) -> tuple[list[Block], Weights | None]:
+    runs = np.arange(part.offset // stride, -(-(part.offset + part.n_rows) // stride))
+    at = runs * stride + places.take(runs, mode="wrap") - part.offset
+    at = at[(at >= 0) & (at < part.n_rows)]
+    weights = Weights.of(layout.block(part, predictors=False)) if layout.weights else None
+    return [layout.block(TakenPart(part, at, part.offset, len(at)))], weights
 
 
 def _count(
     axes: tuple[Binning, ...], shape: tuple[int, ...], group: str | None, share: float, block: Block
 ) -> tuple[BinCounts, tuple[list[Floats], ...]]:
-    cells: Ints | None = block.labels[group].astype(np.intp) if group else None
+    cells: Ints | None = block.labels[group].astype(np.int32) if group else None
     strays = []
     for column, axis in enumerate(axes):
         own, at = axis.locate(block.x[:, column])
