@@ -299,3 +299,23 @@ def test_numbers_survive_to_the_last_bit(tmp_path_factory, values, signs):
     frame = pd.DataFrame({"name": "row", "half": 0.5, "x": values})
     frame.to_csv(path, sep=signs[0], decimal=signs[1], index=False)
     np.testing.assert_array_equal(read(path)["x"], values)
+
+
+def test_columns_that_are_examined_together_keep_their_own_spellings(parse):
+    frame = parse(
+        "comma;point;two_way;none;code;long;gaps;last\n"
+        "1,5;2.5;1,234;;0201;12345678901234567;NA;\n"
+        "2,25;3.25;2,345;;1202;12345678901234568;-7;\n"
+        "3,125;4;3,456;;1203;12345678901234569;..;\n"
+    )
+    assert frame.iloc[0, :3].tolist() == [1.5, 2.5, 1.234]
+    assert frame.iloc[0, 4:6].tolist() == ["0201", "12345678901234567"]
+    assert frame.isna().sum().tolist() == [0, 0, 0, 3, 0, 0, 2, 3]
+    assert "Read '..' and 'NA' as missing." in notes(frame)
+
+
+def test_a_stray_word_among_columns_of_one_rule_names_its_own_column(parse):
+    rows = [f"{i}.5 p,{i}.5 p,{i}.5 p" for i in range(30)]
+    rows[20] = "1.5 p,oops,2.5 p"
+    with pytest.raises(InputError, match=r"'b' holds numbers, but 'oops' in line 22"):
+        parse("\n".join(["a,b,c", *rows]))

@@ -49,10 +49,13 @@ def blanked(cells: pa.Array, markers: Collection[str]) -> pa.Array:
 
 
 def unflagged(cells: pa.Array) -> pa.Array:
-    # Patterns are slow, and most cells end in a digit.
-    flagged = pc.not_equal(pc.ascii_rtrim(cells, f"{_LETTERS}CN)*"), cells).fill_null(False)
-    bare = pc.replace_substring_regex(cells.filter(flagged), FLAG, "")
-    return pc.replace_with_mask(cells, flagged, bare)
+    # Patterns are slow, and most cells end in a digit. To replace is slower still than to match.
+    trimmed = pc.ascii_rtrim(cells, f" {_LETTERS}CN)*")
+    flagged = pc.not_equal(trimmed, cells).fill_null(False)
+    suspects = cells.filter(flagged)
+    if not pc.match_substring_regex(suspects, rf"[\d:]( [{_LETTERS}]{{1,4}}| ?\*)$").false_count:
+        return trimmed
+    return pc.replace_with_mask(cells, flagged, pc.replace_substring_regex(suspects, FLAG, ""))
 
 
 def undecorated(cells: pa.Array, unit: str) -> pa.Array:
@@ -80,11 +83,15 @@ def plain_numbers(cells: pa.Array, decimal: str) -> pa.Array | None:
         if count(pc.match_substring(cells, ".")):
             return None
         cells = pc.replace_substring(cells, ",", ".")
+    return cast_if_all_fit(cells, pa.float64())
+
+
+def cast_if_all_fit(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
     try:
         # A cast that fails is slow, so a few cells go first.
         if len(cells) > 256:
-            cells[:16].cast(pa.float64())
-        return cells.cast(pa.float64())
+            cells[:16].cast(kind)
+        return cells.cast(kind)
     except pa.ArrowInvalid:
         return None
 

@@ -1,18 +1,14 @@
 """A text file of any size, compressed or not, as UTF-8 chunks that end where a row ends."""
 
-import bz2
 import codecs
-import gzip
-import lzma
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import chardet
-import pyarrow as pa
+from xopen import xopen
 
 from slicewise.data.names import listing
 from slicewise.errors import InputError, LimitError
@@ -20,6 +16,7 @@ from slicewise.errors import InputError, LimitError
 HEAD_BYTES = 2**18
 CHUNK_BYTES = 2**21
 LONGEST_ROW_BYTES = 2**26
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _HEAD_LINES = 16
 _MOST_LINES_IN_A_CELL = 1_000
 
@@ -34,14 +31,8 @@ def _zip_member(path: Path) -> Any:
         return archive.open(names[0])
 
 
-_OPENERS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _zip_member,
-    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
-}
-COMPRESSED = tuple(_OPENERS)
+def _opened(path: Path) -> Any:
+    return _zip_member(path) if path.suffix.lower() == ".zip" else xopen(path, "rb", threads=0)
 
 
 def encoding_of(path: Path) -> str:
@@ -80,9 +71,8 @@ def chunks(path: Path, encoding: str, width: int = 1) -> Iterator[bytes]:
 
 
 def _blocks(path: Path, size: int, later_size: int) -> Iterator[bytes]:
-    opener = _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))
     try:
-        with opener(path) as stream:
+        with _opened(path) as stream:
             block = stream.read(size)
             # A header needs some rows below it, however long they are.
             while _lacks_rows(block) and (more := stream.read(len(block))):
@@ -92,7 +82,9 @@ def _blocks(path: Path, size: int, later_size: int) -> Iterator[bytes]:
                 block = stream.read(later_size)
     except PermissionError:
         raise InputError(f"Cannot read {path}: permission denied.") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each library that unpacks has errors of its own.
         raise InputError(f"{path.name} is damaged or cut off: {error}") from None
 
 

@@ -1,7 +1,8 @@
 """Apply the columns' rules to a batch of cells, and keep account of what that did."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +23,8 @@ from slicewise.errors import InputError
 _FLAG_OF_VALUE = {"Wartosc": "Atrybut", "Wartość": "Atrybut", "Value": "Attribute"}
 _NO_DATA_FLAGS = ("x", "n", "-")
 _NO_NUMBER = pa.scalar(None, pa.float64())
+# Below this many rows, the calls that convert a column cost more than its cells.
+_SHORT = 1_000
 
 
 class Surprise(Exception):
@@ -95,6 +98,7 @@ def convert(
 ) -> tuple[pa.RecordBatch, Account]:
     """Typed columns from columns of text, or of numbers that a parser has already read."""
     account = Account()
+    columns = {**columns, **_in_bulk(columns, rules, account)}
     typed, uncovered = {}, {}
     for name, rule in rules.items():
         try:
@@ -121,8 +125,25 @@ def convert(
     return _mind_polish_zeros(batch, account), account
 
 
+def _in_bulk(
+    columns: Mapping[str, pa.Array], rules: Mapping[str, Rule], account: Account
+) -> dict[str, pa.Array]:
+    """Short columns of numbers, converted as one where they share a rule that covers them all."""
+    alike, typed = defaultdict(list), {}
+    for name, cells in columns.items():
+        is_numeric = rules[name].kind in ("number", "blank")
+        if is_numeric and len(cells) < _SHORT and isinstance(cells, pa.StringArray):
+            alike[rules[name]].append(name)
+    for rule, names in alike.items():
+        with suppress(Surprise):  # Taken one by one, the columns will tell which is at fault.
+            numbers = _column("", pa.concat_arrays([columns[n] for n in names]), rule, account)
+            size = len(numbers) // len(names)
+            typed |= {name: numbers.slice(j * size, size) for j, name in enumerate(names)}
+    return typed
+
+
 def _column(name: str, cells: pa.Array, rule: Rule, account: Account) -> pa.Array:
-    if pa.types.is_floating(cells.type):
+    if isinstance(cells, pa.DoubleArray):
         return cells
     if rule.kind == "text":
         return _by_distinct(cells, lambda written: _labels(name, written, rule, account))
@@ -130,6 +151,8 @@ def _column(name: str, cells: pa.Array, rule: Rule, account: Account) -> pa.Arra
         _refuse(name, pc.and_(pc.starts_with(cells, "0"), _is_padded(cells)))
     if rule.plain and (numbers := _plain(cells, rule)) is not None:
         return numbers
+    if (times := dates.plain_dates(cells, rule.date_format)) is not None:
+        return times
     trimmed = pc.utf8_trim_whitespace(cells)
     bare = trimmed if rule.plain or rule.kind == "date" else spelling.unflagged(trimmed)
     values = blanked(bare, rule.missing)

@@ -6,12 +6,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-TWO_WAY, SERIAL = "day or month first", "days since 1900"
+from slicewise.data.files.cells import cast_if_all_fit
+
+TWO_WAY, SERIAL, ISO = "day or month first", "days since 1900", "ISO8601"
 _DATE_NAME = re.compile(r"(^|[\W_])(date|datum)$", re.IGNORECASE)
 _TIME = r"([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
 _NUMERIC = re.compile(rf"\d\d?([-./])\d\d?\1(\d{{4}}|\d\d){_TIME}")
 _FORMATS = {
-    rf"\d{{4}}([-./])\d\d?\1\d\d?{_TIME}(Z|[-+]\d\d:?\d\d)?": "ISO8601",
+    rf"\d{{4}}([-./])\d\d?\1\d\d?{_TIME}(Z|[-+]\d\d:?\d\d)?": ISO,
     r"\d\d? [A-Za-z]{3} \d{4}": "%d %b %Y",
     r"\d\d?-[A-Za-z]{3}-\d{4}": "%d-%b-%Y",
     r"[A-Za-z]{3} \d\d?, \d{4}": "%b %d, %Y",
@@ -39,6 +41,11 @@ def are_serial(name: str, cells: pa.Array) -> bool:
     if not _DATE_NAME.search(name):
         return False
     return not pc.match_substring_regex(cells, r"^[1-6]\d{4}(\.\d+)?$").false_count
+
+
+def plain_dates(cells: pa.Array, format: str) -> pa.Array | None:
+    """The cells as times if each is like 2024-01-31 12:00 and names no zone: the quick road."""
+    return cast_if_all_fit(cells, pa.timestamp("us")) if format == ISO else None
 
 
 def to_dates(cells: pa.Array, format: str) -> pa.Array:

@@ -53,7 +53,7 @@ def records(lines: Sequence[bytes], dialect: Dialect) -> tuple[list[int], list[l
     )
     starts, rows = [0], []
     for row in reader:
-        rows.append([cell.strip() for cell in row])
+        rows.append(list(map(str.strip, row)))
         starts.append(reader.line_num)
     return starts[:-1], rows
 

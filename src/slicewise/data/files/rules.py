@@ -1,8 +1,8 @@
 """Settle, from a sample of its cells, what each column holds and how it is spelled."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -15,12 +15,12 @@ from slicewise.data.files.cells import blanked, count
 from slicewise.data.files.labels import Spellings, usual_spellings
 from slicewise.data.files.layout import Layout
 from slicewise.data.files.options import Reading, option
+from slicewise.data.files.plain import Tally, tally_plain
 from slicewise.errors import InputError
 
 # Whole numbers with more digits than float64 keeps are identifiers, unless they are round.
 MOST_DIGITS = 15
 _MOST_STEPS = 10
-_SURELY_POINT = re.compile(r"[-+]?(0\.\d+|\d{4,}\.\d+|\d*\.(\d\d?|\d{4,}))([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class _Evidence:
 
     rule: Rule
     proofs: Mapping[str, int] = field(default_factory=dict)
-    two_way: Sequence[str] = ()
+    two_way: pa.Array = ()
     has_whole: bool = False
 
 
@@ -70,19 +70,28 @@ class Sample:
     def __init__(self, reading: Reading, layout: Layout, separator: str, source: str) -> None:
         self.reading, self.layout, self.separator, self.source = reading, layout, separator, source
         self.as_text = set(reading.text_columns(layout.names))
+        self.number = Rule("number", (*spelling.NO_NUMBER, *reading.markers), plain=True)
         self.cells: dict[str, pa.Array] = {}
         self.found: dict[str, _Evidence] = {}
 
     def settle(self, further: Mapping[str, pa.Array]) -> dict[str, Rule]:
         """The rule of each column, once these cells have joined the sample."""
         for name, cells in further.items():
-            cells = cells.drop_null() if cells.null_count else cells
-            if name in self.cells:
-                cells = pa.concat_arrays([self.cells[name], cells])
-            self.cells[name] = cells
-            # A first column without a heading holds the row names of R or pandas.
-            names_rows = name == self.layout.names[0] in self.layout.nameless and len(cells) > 0
-            self.found[name] = _examine(cells, self.reading, names_rows or name in self.as_text)
+            self.cells[name] = (
+                pa.concat_arrays([self.cells[name], cells]) if name in self.cells else cells
+            )
+        # A first column without a heading holds the row names of R or pandas.
+        first = self.layout.names[0]
+        if first in self.layout.nameless and len(self.cells[first].drop_null()):
+            self.as_text.add(first)
+        others = {name: self.cells[name] for name in further if name not in self.as_text}
+        tallies = tally_plain(others, self.number.missing)
+        for name in further:
+            if (tally := tallies.get(name)) and not _may_be_identifier(tally):
+                self.found[name] = _of_tally(tally, self.number)
+            else:
+                cells = self.cells[name].drop_null()
+                self.found[name] = _examine(cells, self.number, self.reading, name in self.as_text)
         totals = {mark: sum(e.proofs.get(mark, 0) for e in self.found.values()) for mark in ".,"}
         return {name: self._rule(name, totals) for name in self.found}
 
@@ -93,9 +102,25 @@ class Sample:
         if dates.are_serial(name, self.cells[name]):
             return Rule("date", evidence.rule.missing, date_format=dates.SERIAL)
         decimal = self.reading.decimal or _decimal(evidence, totals)
-        if not decimal and evidence.two_way:
+        if not decimal and len(evidence.two_way):
             decimal = _customary_decimal(evidence, self.separator, name, self.source)
-        return replace(evidence.rule, decimal=decimal)
+        return _changed(evidence.rule, decimal=decimal)
+
+
+# The columns of a wide file share a few rules.
+_changed = lru_cache(maxsize=64)(replace)
+
+
+def _may_be_identifier(tally: Tally) -> bool:
+    return tally.n_whole == tally.n_cells and tally.shortest > MOST_DIGITS
+
+
+def _of_tally(tally: Tally, number: Rule) -> _Evidence:
+    """What `_examine` would find in a column of bare numbers."""
+    may_be_code = tally.n_whole == tally.n_cells and 1 < tally.shortest == tally.longest
+    proofs = {tally.mark: tally.n_marked - len(tally.two_way)}
+    rule = _changed(number, may_be_code=True) if may_be_code else number
+    return _Evidence(rule, proofs, tally.two_way, tally.n_whole > 0)
 
 
 def _decimal(evidence: _Evidence, totals: Mapping[str, int]) -> str:
@@ -110,7 +135,7 @@ def _decimal(evidence: _Evidence, totals: Mapping[str, int]) -> str:
 
 
 def _customary_decimal(evidence: _Evidence, separator: str, name: str, source: str) -> str:
-    two_way = evidence.two_way
+    two_way = evidence.two_way.to_pylist()
     commas = [value for value in two_way if "," in value]
     # A program that wrote 2.5 as 2.500 would not write 203 as 203.
     looks_grouped = evidence.has_whole and any(value.endswith("0") for value in two_way)
@@ -125,17 +150,11 @@ def _customary_decimal(evidence: _Evidence, separator: str, name: str, source: s
     )
 
 
-def _examine(cells: pa.Array, reading: Reading, as_text: bool) -> _Evidence:
-    missing = (*spelling.NO_NUMBER, *reading.markers)
-    number = Rule("number", missing, plain=True)
+def _examine(cells: pa.Array, number: Rule, reading: Reading, as_text: bool) -> _Evidence:
+    missing = number.missing
     # Codes keep their leading zeros, also those with a point: 01.1 and 01.10 are two industries.
     is_dotted_code = count(pc.match_substring_regex(cells, r"^0\d+\.\d{1,3}$")) > 0
     as_text = as_text or (is_dotted_code and not reading.decimal)
-    if not as_text and spelling.plain_numbers(cells, ".") is not None:
-        if any(map(_SURELY_POINT.fullmatch, cells[:8].to_pylist())):
-            return _Evidence(number, {".": len(cells)})
-        if len(cells) and count(pc.ascii_is_decimal(cells)) == len(cells):
-            return _Evidence(_digits_rule(cells, number, reading))
     cells = pc.utf8_trim_whitespace(cells)
     written = blanked(cells, missing).drop_null()
     if as_text:
@@ -169,7 +188,7 @@ def _numbers(written: pa.Array, values: pa.Array, rule: Rule, reading: Reading) 
         return _Evidence(rule)
     plain = any(spelling.plain_numbers(written, mark) is not None for mark in ".,")
     proofs = {".": count(pc.and_not(point, comma)), ",": count(pc.and_not(comma, point))}
-    two_way = numbers.filter(pc.match_substring_regex(numbers, spelling.TWO_WAY)).to_pylist()
+    two_way = numbers.filter(pc.match_substring_regex(numbers, spelling.TWO_WAY))
     return _Evidence(replace(rule, unit=unit, plain=plain), proofs, two_way, bool(len(digits)))
 
 

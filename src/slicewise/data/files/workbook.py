@@ -1,5 +1,8 @@
 """One sheet of a workbook, read by the same layout and rules as a text file."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -19,8 +22,12 @@ from slicewise.errors import InputError
 def read_workbook(path: Path, reading: Reading) -> tuple[pa.Table, list[str]]:
     try:
         book = fastexcel.read_excel(path)
-        name, grid = _chosen_sheet(book, reading.sheet, path.name)
-        stored = _load(book, name, "float")
+        as_text = cache(partial(_load, book, kind="string"))
+        name = _chosen_sheet(book.sheet_names, as_text, reading.sheet, path.name)
+        # Text shows the layout, but only numbers keep every digit. A thread needs its own reader.
+        with ThreadPoolExecutor(1) as pool:
+            loading = pool.submit(lambda: _load(fastexcel.read_excel(path), name, "float"))
+            grid, stored = as_text(name), loading.result()
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path.name} is damaged or is not a workbook: {cause}") from None
@@ -61,25 +68,28 @@ def _in_full(cells: pa.Array, numbers: pa.Array, rule: Rule) -> pa.Array:
 
 
 def _chosen_sheet(
-    book: fastexcel.ExcelReader, wanted: str | int | None, source: str
-) -> tuple[str, pa.RecordBatch]:
-    names = book.sheet_names
+    names: list[str],
+    as_text: Callable[[str], pa.RecordBatch],
+    wanted: str | int | None,
+    source: str,
+) -> str:
     if wanted is not None:
         # A name wins over a position, so that a sheet called "2" can be had.
         choices = {str(j): name for j, name in enumerate(names, start=1)}
         choices |= {name.casefold(): name for name in names}
         if (name := choices.get(str(wanted).casefold())) is None:
             raise InputError(f"{source} has no sheet {wanted!r}, only {listing(map(repr, names))}.")
-        return name, _load(book, name, "string")
-    grids = {name: _load(book, name, "string") for name in names}
-    filled = [name for name in names if len(grids[name])] or names[:1]
-    tables = [name for name in filled if _holds_numbers(grids[name])] or filled
+        return name
+    if len(names) == 1:
+        return names[0]
+    filled = [name for name in names if len(as_text(name))] or names[:1]
+    tables = [name for name in filled if _holds_numbers(as_text(name))] or filled
     if len(tables) > 1:
         raise InputError(
             f"{source} has tables on the sheets {listing(map(repr, tables))}. Choose one, as in "
             f"{option('sheet', tables[0])}."
         )
-    return tables[0], grids[tables[0]]
+    return tables[0]
 
 
 def _load(
