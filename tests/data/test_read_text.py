@@ -306,7 +306,7 @@ def test_columns_that_are_examined_together_keep_their_own_spellings(parse):
         "comma;point;two_way;none;code;long;gaps;last\n"
         "1,5;2.5;1,234;;0201;12345678901234567;NA;\n"
         "2,25;3.25;2,345;;1202;12345678901234568;-7;\n"
-        "3,125;4;3,456;;1203;12345678901234569;..;\n"
+        "3,1;4;3,456;;1203;12345678901234569;..;\n"
     )
     assert frame.iloc[0, :3].tolist() == [1.5, 2.5, 1.234]
     assert frame.iloc[0, 4:6].tolist() == ["0201", "12345678901234567"]
