@@ -146,10 +146,12 @@ def test_an_error_cannot_steer_the_terminal(run, folder):
     assert r"a\x1b[2Jb.csv" in run("table", "a\x1b[2Jb.csv").stderr
 
 
-def test_letters_that_the_terminal_lacks_are_spelt_out(monkeypatch):
-    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
-    terminal.show("Łódź")
-    assert sys.stdout.buffer.getvalue().strip() == rb"\u0141" + b"\xf3d" + rb"\u017a"
+def test_letters_that_the_terminal_lacks_are_spelt_out(tmp_path):
+    (path := tmp_path / "t.csv").write_text("city,a,b\nŁódź,5,9\nOslo,7,6\n", encoding="utf-8")
+    words = [sys.executable, "-m", "slicewise", "table", path, "--where", "city != Łomża"]
+    settings = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(words, capture_output=True, check=True, env=settings)
+    assert rb"\u0141om\u017ca" in done.stdout
 
 
 class Screen(io.StringIO):
@@ -205,9 +207,3 @@ def test_a_result_without_a_chart_is_still_printed(run, tmp_path):
     assert (done.exit_code, done.stdout[:17]) == (0, "Predictors of mpg")
     assert "no chart" in done.stderr
     assert "Wrote" not in done.stderr
-
-
-def test_bytes_reach_an_output_that_takes_only_text(monkeypatch):
-    monkeypatch.setattr(sys, "stdout", screen := io.StringIO())
-    terminal.show("Łódź".encode())
-    assert screen.getvalue() == "Łódź"

@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from slicewise import InputError
-from slicewise.data import table
 from slicewise.data.beside import as_matrix_input, beside
 from slicewise.data.inputs import as_table
 from slicewise.data.prepare import prepare
@@ -21,7 +20,7 @@ FORMS = {
 @pytest.mark.parametrize("left", FORMS)
 @pytest.mark.parametrize("right", FORMS)
 def test_any_two_inputs_pair_row_by_row(rng, monkeypatch, left, right):
-    monkeypatch.setattr(table, "CELLS_PER_PART", 64)
+    monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 64)
     x, y = rng.normal(size=(100, 20)), rng.normal(size=(100, 3))
     tables = as_table(FORMS[left](x)), as_table(FORMS[right](y))
     joint = beside(*tables, {"c": "x2", "a": "x0"}, "Y")

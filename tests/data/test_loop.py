@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from slicewise.data.loop import cores, in_order, map_merge, merge
-from slicewise.data.table import spans
+from slicewise.data.parts import spans
 
 
 def test_tuples_merge_by_their_members():

@@ -10,7 +10,6 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from slicewise import choose
-from slicewise.data import table
 from slicewise.data.apply import apply_to_rows
 from slicewise.data.inputs import as_table
 from slicewise.data.prepare import prepare
@@ -20,7 +19,7 @@ from slicewise.errors import InputError, LimitError
 @pytest.fixture(autouse=True, params=["one part", "many parts"])
 def _parts(request, monkeypatch):
     if request.param == "many parts":
-        monkeypatch.setattr(table, "CELLS_PER_PART", 30)
+        monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 30)
 
 
 @pytest.fixture
@@ -137,7 +136,7 @@ def test_columns_that_cannot_serve_are_left_out_and_cost_no_row(frame, values, r
 
 @pytest.mark.parametrize("spelling", ["{}", "{}.5"])
 def test_a_stray_word_is_found_among_more_numbers_than_the_survey_keeps(monkeypatch, spelling):
-    monkeypatch.setattr(table, "CELLS_PER_PART", 16 * 6000)
+    monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 16 * 6000)
     words = [spelling.format(i) for i in range(1, 15_001)]
     words[14_000] = "n/a?"
     with pytest.raises(InputError, match=r"holds numbers, but 'n/a\?' in row 14000"):
@@ -173,7 +172,7 @@ def test_bad_input_is_named(frame, call, message):
 
 
 def test_too_many_dummies_are_refused(monkeypatch):
-    monkeypatch.setattr(table, "CELLS_PER_PART", 2**15)
+    monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 2**15)
     with pytest.raises(LimitError, match="too many for dummies"):
         prepare(choose(pd.DataFrame({"firm": [f"f{i}" for i in range(5001)]}), "firm"))
 
@@ -254,7 +253,7 @@ def test_a_table_of_mostly_empty_columns_says_so():
 
 
 def test_whole_numbers_that_are_named_as_identifiers_are_left_out(rng, monkeypatch):
-    monkeypatch.setattr(table, "CELLS_PER_PART", 128)
+    monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 128)
     counts = {"no": rng.integers(0, 9, 600), "paid": np.arange(600), "index": np.arange(600) / 7}
     ids = {"ID": rng.permutation(600), "firm_id": np.arange(600) // 5, "row": np.arange(0, 1200, 2)}
     frame = pd.DataFrame(counts | ids)

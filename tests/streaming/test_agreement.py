@@ -16,7 +16,6 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import slicewise as sw
-from slicewise.data import table
 from slicewise.data.streaming.combining import with_columns
 from slicewise.report.json import to_json
 from slicewise.summaries import order
@@ -148,7 +147,7 @@ any_split = given(
 def check(method, routes, cuts, cells, sorted_rows, client=None):
     expected = in_memory(method)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(table, "CELLS_PER_PART", cells // 8)
+        patch.setattr("slicewise.data.parts.CELLS_PER_PART", cells // 8)
         patch.setattr(order, "MAX_SORTED_ROWS", sorted_rows)
         for route in routes:
             with tempfile.TemporaryDirectory() as folder:

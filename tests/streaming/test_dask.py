@@ -10,14 +10,13 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from slicewise import InputError
-from slicewise.data import table
 from slicewise.data.apply import apply_to_rows
 from slicewise.data.prepare import prepare
 
 
 @pytest.fixture(autouse=True)
 def _small_parts(monkeypatch):
-    monkeypatch.setattr(table, "CELLS_PER_PART", 64)
+    monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 64)
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from slicewise.data.streaming import scan as scanning
 
 @pytest.fixture(autouse=True)
 def _small_parts(monkeypatch):
-    monkeypatch.setattr(table, "CELLS_PER_PART", 128)
+    monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 128)
     monkeypatch.setattr(parquet, "_CELLS_PER_PARTITION", 1500)
     monkeypatch.setattr(spool, "_CELLS_PER_FILE", 1500)
     monkeypatch.setattr(chunks, "HEAD_BYTES", 4096)
@@ -317,7 +317,7 @@ def test_gathering_too_many_rows_is_refused(frame, tmp_path, monkeypatch):
 
 
 def test_predictions_need_little_more_memory_than_their_output(tmp_path, rng, monkeypatch):
-    monkeypatch.setattr(table, "CELLS_PER_PART", 2**14)
+    monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 2**14)
     monkeypatch.setattr("slicewise.data.loop.cores", lambda: 2)
     frame = pd.DataFrame(rng.normal(size=(200_000, 3)), columns=list("abc"))
     frame.to_parquet(tmp_path / "a.parquet", row_group_size=4000)

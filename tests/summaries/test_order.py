@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from slicewise.data import table
 from slicewise.data.loop import map_merge
 from slicewise.data.prepare import prepare
 from slicewise.summaries import order, selection
@@ -33,7 +32,7 @@ WEIGHTS = {
 
 def streamed(patch, y, weights=None, *, rows=200, pivots=16, most_values=64):
     """Order statistics under limits so low that a small column takes the streamed route."""
-    patch.setattr(table, "CELLS_PER_PART", 2 * rows)
+    patch.setattr("slicewise.data.parts.CELLS_PER_PART", 2 * rows)
     patch.setattr(order, "MAX_SORTED_ROWS", 0)
     patch.setattr(selection, "PIVOTS", pivots)
     patch.setattr(selection, "MOST_VALUES", most_values)

@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from slicewise.data import table
 from slicewise.data.dataset import Block
 from slicewise.data.prepare import prepare
 from slicewise.errors import InputError
@@ -24,7 +23,7 @@ def test_the_hash_is_uniform_and_unrelated_between_rows_and_seeds():
 def test_a_sample_does_not_depend_on_the_blocks(monkeypatch, rng):
     x = rng.normal(size=(5000, 2))
     whole = sample(prepare(x), 500, seed=3)
-    monkeypatch.setattr(table, "CELLS_PER_PART", 100)
+    monkeypatch.setattr("slicewise.data.parts.CELLS_PER_PART", 100)
     assert_array_equal(sample(prepare(x), 500, seed=3).rows, whole.rows)
     assert_array_equal(whole.x, x[whole.rows])
     assert len(whole) == pytest.approx(500, abs=4 * 500**0.5)

@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 import warnings
 from importlib import import_module
 from typing import Annotated
@@ -44,6 +45,7 @@ def _options(
 def main() -> None:
     # A plain kill then removes half-written files too, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = terminal.warn
     # Searching the libraries' objects for garbage, as they load and at exit, takes 0.3 s.
     gc.set_threshold(1_000_000)

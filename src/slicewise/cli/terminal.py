@@ -16,11 +16,7 @@ _display = ExitStack()
 def show(result: str | bytes) -> None:
     """Print a result on standard output: text as a line, bytes as they are."""
     _display.close()
-    if isinstance(result, str):
-        encoding = sys.stdout.encoding or "utf-8"
-        typer.echo(result.encode(encoding, "backslashreplace").decode(encoding))
-    else:  # A notebook's output takes only text.
-        typer.echo(result if hasattr(sys.stdout, "buffer") else result.decode(), nl=False)
+    typer.echo(result, nl=isinstance(result, str))
 
 
 def note(message: str) -> None:

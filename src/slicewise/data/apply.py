@@ -11,9 +11,10 @@ from slicewise.arrays import Floats
 from slicewise.data.encoding import Encoding
 from slicewise.data.inputs import as_table
 from slicewise.data.names import find_column
+from slicewise.data.parts import Part
 from slicewise.data.screening import refuse_numbers_as_text
 from slicewise.data.survey import complete_rows, survey
-from slicewise.data.table import Part, Table
+from slicewise.data.table import Table
 from slicewise.errors import InputError
 
 

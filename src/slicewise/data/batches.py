@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from slicewise.data.columns import in_sorted_order
 from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Encoding, Term
 from slicewise.data.inputs import as_table, check_same_index
 from slicewise.data.names import find_column
 from slicewise.data.notes import DataNotes
 from slicewise.data.prepare import prepare
-from slicewise.data.table import Choice, in_sorted_order
+from slicewise.data.table import Choice
 from slicewise.errors import InputError
 
 

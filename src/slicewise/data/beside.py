@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Floats
+from slicewise.data.columns import Column, end_to_end
+from slicewise.data.parts import ColumnsPart, MatrixPart, Part, spans
 from slicewise.data.streaming.combining import side_by_side, with_columns
 from slicewise.data.streaming.partitions import StreamedTable
-from slicewise.data.table import Column, ColumnsPart, MatrixPart, Part, Table, join, spans
+from slicewise.data.table import Table
 from slicewise.errors import InputError
 
 
@@ -35,7 +37,7 @@ def beside(left: Table, right: Table, names: Mapping[str, str], role: str) -> Ta
     else:
         right.check_gathering(len(names))
         pieces = right.summarise(lambda part: [_renamed(names, part, list(names))])
-        joint = left.widened(join(pieces))
+        joint = left.widened(end_to_end(pieces))
     return replace(
         joint,
         named=left.named or right.named,

@@ -10,8 +10,9 @@ import numpy as np
 from slicewise.arrays import Bools, Floats, Ints
 from slicewise.data.encoding import Encoding, Term
 from slicewise.data.notes import DataNotes
+from slicewise.data.parts import Part, TakenPart
 from slicewise.data.survey import complete_rows
-from slicewise.data.table import Part, Table, TakenPart
+from slicewise.data.table import Table
 from slicewise.errors import InputError
 
 S = TypeVar("S")

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.arrays import Bools, Floats, Ints, product
+from slicewise.arrays import Bools, Floats, Ints
+from slicewise.data.columns import Column, as_numbers, kind_of
 from slicewise.data.names import listing
-from slicewise.data.table import Column, Part, as_numbers, kind_of
+from slicewise.data.parts import Part
 from slicewise.errors import InputError
 
 
@@ -128,20 +129,16 @@ class Encoding:
 
     def check_finite(self, x: Any, part: Part, *, allow_missing: bool = False) -> None:
         """Name the first infinite or missing cell of the part's matrix, if there is one."""
-        # Column sums show any such cell, at a fraction of the cost of testing each.
-        with np.errstate(invalid="ignore", over="ignore"):
-            if np.isfinite(product(np.ones(x.shape[0]), x)).all():
-                return
-        if allow_missing and isinstance(x, np.ndarray) and not np.isinf(x).any():
+        cells = x if isinstance(x, np.ndarray) else x.data
+        if np.isfinite(cells).all():
             return
-        from scipy import sparse
-
-        cells = sparse.coo_array(x)
-        bad = np.isinf(cells.data) if allow_missing else ~np.isfinite(cells.data)
-        if bad.any():
-            first = bad.argmax()
-            name = self.feature_columns[cells.col[first]]
-            raise not_finite(f"Column {name!r}", cells.data[first], part, cells.row[first])
+        if (bad := np.isinf(cells) if allow_missing else ~np.isfinite(cells)).any():
+            first = int(bad.argmax())
+            row, column = (
+                divmod(first, x.shape[1]) if cells is x else (at[first] for at in x.tocoo().coords)
+            )
+            name = self.feature_columns[column]
+            raise not_finite(f"Column {name!r}", x[row, column], part, row)
 
     @cached_property
     def _is_plain(self) -> bool:

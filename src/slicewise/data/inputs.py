@@ -11,20 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.data.columns import Column, as_array, as_column, held
 from slicewise.data.names import find_columns, listing
-from slicewise.data.table import (
-    Choice,
-    Column,
-    ColumnsPart,
-    Kind,
-    MatrixPart,
-    Table,
-    kind_of,
-    spans,
-)
+from slicewise.data.parts import ColumnsPart, MatrixPart, spans
+from slicewise.data.table import Choice, Table
 from slicewise.errors import InputError
-
-_PANDAS_COLUMNS = (pd.Series, pd.Categorical, pd.Index)
 
 
 def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
@@ -43,7 +34,7 @@ def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
     if isinstance(data, pd.DataFrame | pd.Series):
         return _pandas_table(data.to_frame() if isinstance(data, pd.Series) else data)
     if isinstance(data, np.ndarray):
-        return _matrix_table(_as_array(data))
+        return _matrix_table(as_array(data))
     return _other_table(data, accept_sparse)
 
 
@@ -70,7 +61,7 @@ def _other_table(data: Any, accept_sparse: bool) -> Table:
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
         return _columns_table({name: frame[name] for name in frame.columns}, len(frame))
-    return _matrix_table(_as_array(data))
+    return _matrix_table(as_array(data))
 
 
 def is_dask(data: Any) -> bool:
@@ -106,32 +97,6 @@ def choose(
     return replace(table, choice=Choice(picked, dropped, logged))
 
 
-def as_column(values: Any) -> Column:
-    """One column of any library as numbers, text or dates."""
-    column = _typed(values)
-    return _coded(column, sort=True) if isinstance(column, pd.Series) else column
-
-
-def _typed(values: Any) -> Column | pd.Series:
-    """The same, but text that is not yet in categories stays a series."""
-    if type(values) is not np.ndarray and not isinstance(values, _PANDAS_COLUMNS):
-        import narwhals as nw
-
-        series = nw.from_native(values, pass_through=True, allow_series=True)
-        if isinstance(series, nw.Series):
-            is_plain = series.dtype.is_float() or series.dtype.is_integer()
-            values = series.to_numpy() if is_plain else series.to_pandas()
-        values = values if isinstance(values, pd.Series) else _as_array(values)
-    dtype = values.dtype
-    if dtype.kind == "c":
-        raise InputError("Complex data not supported.")
-    if isinstance(dtype, pd.CategoricalDtype):
-        return pd.Categorical(values)
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiubM":
-        return values if isinstance(values, np.ndarray) else values.to_numpy()
-    return _converted(pd.Series(values))
-
-
 def as_vector(values: Any, role: str, beside: Any, n_rows: int) -> Column:
     """A column given on its own, checked to pair row by row with the table `beside`."""
     if is_dask(values):
@@ -163,47 +128,6 @@ def check_same_index(first: Any, second: Any, role: str) -> None:
             f"X and {role} have different row labels, or the same ones in another order. Pair "
             f"them by label with {role}.loc[X.index], or by position with {role}.to_numpy()."
         )
-
-
-def _converted(series: pd.Series) -> Column | pd.Series:
-    held = pd.api.types.infer_dtype(series, skipna=True)
-    if held in ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"):
-        return series.to_numpy(dtype=np.float64, na_value=np.nan)
-    if held in ("datetime", "datetime64", "date"):
-        return pd.to_datetime(series, utc=True).dt.tz_localize(None).to_numpy()
-    if held in ("timedelta", "timedelta64"):
-        return (pd.to_timedelta(series) / pd.Timedelta(days=1)).to_numpy()
-    if held == "period":
-        return series.dt.to_timestamp().to_numpy()
-    return series if held == "string" else series.astype("string")
-
-
-def _coded(text: pd.Series, *, sort: bool) -> pd.Categorical:
-    return pd.Categorical.from_codes(*pd.factorize(text, sort=sort), validate=False)
-
-
-class _LazyText:
-    """Text that is coded a part at a time, when first read. Most of an identifier never is."""
-
-    def __init__(self, text: pd.Series) -> None:
-        self._text = text
-        self._parts: dict[int, pd.Categorical] = {}
-
-    def __getitem__(self, rows: slice) -> pd.Categorical:
-        if rows.start not in self._parts:
-            part = self._text.iloc[rows]
-            # Joining several parts sorts their categories.
-            self._parts[rows.start] = _coded(part, sort=len(part) == len(self._text))
-        return self._parts[rows.start]
-
-
-def _as_array(values: Any) -> Any:
-    if np.ma.is_masked(values):
-        return values.astype(np.float64 if values.dtype.kind in "fiub" else object).filled(np.nan)
-    try:
-        return np.asarray(values)
-    except ValueError:
-        raise InputError("The rows of X differ in length.") from None
 
 
 def column_names(frame: pd.DataFrame) -> list[str]:
@@ -246,14 +170,11 @@ def _name_row(index: pd.Index, source: str | None, position: int) -> str:
 
 
 def _columns_table(given: dict[str, Any], n_rows: int, **options: Any) -> Table:
-    columns: dict[str, Column] = {}
-    kinds: dict[str, Kind] = {}
+    columns, kinds = {}, {}
     for name, values in given.items():
-        if isinstance(column := _typed(values), pd.Series):
-            columns[name], kinds[name] = _LazyText(column), "text"
-        else:
-            columns[name], kinds[name] = column, kind_of(column)
-    parts = [ColumnsPart(columns, *span, **options) for span in spans(n_rows, len(columns))]
+        columns[name], kinds[name] = held(values)
+    cuts = spans(n_rows, len(columns), may_widen="text" in kinds.values())
+    parts = [ColumnsPart(columns, *span, **options) for span in cuts]
     return Table(kinds, parts)
 
 
@@ -280,6 +201,6 @@ def _matrix_table(values: Any) -> Table:
     cells_per_row = values.size // max(n_rows, 1)  # Of a sparse matrix, the stored cells.
     parts = [
         MatrixPart(values[start : start + size], positions, start, size)
-        for start, size in spans(n_rows, cells_per_row)
+        for start, size in spans(n_rows, cells_per_row, may_widen=False)
     ]
     return Table(dict.fromkeys(positions, "number"), parts, named=False)

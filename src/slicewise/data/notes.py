@@ -54,3 +54,7 @@ class DataNotes:
             by_reason[reason].append(name)
         lines += [f"Left out {listing(names, 20)} ({why})." for why, names in by_reason.items()]
         return (*lines, *self.remarks)
+
+
+def size_note(n_rows: int, n_columns: int, source: str) -> str:
+    return f"Read {counted(n_rows, 'row')} and {counted(n_columns, 'column')} from {source}."

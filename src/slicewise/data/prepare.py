@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.data.columns import Column
 from slicewise.data.dataset import Dataset, Layout
 from slicewise.data.encoding import Encoding, Term, not_finite
 from slicewise.data.inputs import as_table, as_vector, is_dask
 from slicewise.data.names import find_column, listing, unique_name
 from slicewise.data.notes import DataNotes
+from slicewise.data.parts import Part
 from slicewise.data.screening import Screened, is_near_unique, refuse_numbers_as_text, screen
 from slicewise.data.streaming.combining import side_by_side
 from slicewise.data.streaming.partitions import StreamedTable
 from slicewise.data.survey import Survey, is_missing, survey
-from slicewise.data.table import Column, Part, Table
+from slicewise.data.table import Table
 from slicewise.errors import InputError
 
 _RESPONSE, _WEIGHTS = "y", "sample_weight"

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from slicewise.arrays import Floats
+from slicewise.data.columns import Column, as_numbers
 from slicewise.data.encoding import Term
 from slicewise.data.inputs import as_table, as_vector
 from slicewise.data.names import find_column
-from slicewise.data.table import Column, ColumnsPart, as_numbers
+from slicewise.data.parts import ColumnsPart
 from slicewise.errors import InputError
 
 

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Bools, Floats
+from slicewise.data.columns import as_numbers
 from slicewise.data.names import listing
+from slicewise.data.parts import Part
 from slicewise.data.survey import MAX_LEVELS, Survey
-from slicewise.data.table import Part, Table, as_numbers
+from slicewise.data.table import Table
 from slicewise.errors import InputError, LimitError
 
 MAX_DUMMIES = 200

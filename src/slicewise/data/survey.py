@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Bools, Ints
-from slicewise.data.table import Column, Part, Table, TakenPart, in_sorted_order, kind_of
+from slicewise.data.columns import Column, in_sorted_order, kind_of
+from slicewise.data.parts import Part, TakenPart
+from slicewise.data.table import Table
 from slicewise.errors import InputError
 
 # Past this many values, a text column is only known to have "too many" and memory stays bounded.

@@ -1,15 +1,14 @@
 """Conditions on rows, such as ``year >= 2010 and code not like '*000'``."""
 
-import operator
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Bools
+from slicewise.data.comparisons import ORDERINGS, Comparison, Logic, Node
 from slicewise.data.names import counted, find_column
 from slicewise.errors import InputError
 
@@ -17,13 +16,6 @@ _TOKEN = re.compile(
     r"""\s*(?:(?P<quote>['"`])(?P<quoted>(?:(?!(?P=quote)).|(?P=quote){2})*)(?P=quote)"""
     r"""|(?P<sign>[=!<>]=|<>|&&?|\|\|?|[=<>()\[\],])|(?P<word>[^\s'"`=!<>()\[\],&|]+))"""
 )
-_COMPARISONS = {
-    "=": operator.eq,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 _SYNONYMS = {
     "==": "=",
     "<>": "!=",
@@ -38,70 +30,12 @@ _KEYWORDS = ("and", "or", "not", "in", "like", "is", "between")
 
 
 @dataclass(frozen=True)
-class _Test:
-    """One column against values, which stay text until the column's type is known."""
-
-    column: str
-    relation: str
-    values: tuple[str, ...] = ()
-
-    def holds(self, columns: Any) -> Bools:
-        column = _series(columns[self.column])
-        if self.relation == "missing":
-            return column.isna().to_numpy()
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            levels = self.holds({self.column: column.cat.categories})
-            return np.append(levels, False)[column.cat.codes]
-        if self.relation == "like":
-            result = _as_text(column).str.fullmatch(_pattern(self.values[0]))
-        elif self.relation == "in":
-            result = column.isin([self._typed(value, column) for value in self.values])
-        else:
-            result = _COMPARISONS[self.relation](column, self._typed(self.values[0], column))
-        return result.to_numpy(dtype=bool, na_value=False)
-
-    def has_letters(self) -> bool:
-        return any(value.lower() != value.upper() for value in self.values)
-
-    def _typed(self, value: str, column: pd.Series) -> Any:
-        is_date = pd.api.types.infer_dtype(column) in ("datetime64", "date")
-        if column.dtype.kind not in "fiub" and not is_date:
-            return value
-        try:
-            if is_date:
-                time = pd.to_datetime(value, format="ISO8601")
-                return time.tz_localize(column.dt.tz) if column.dtype.kind == "M" else time.date()
-            number = float({"true": "1", "false": "0"}.get(value.lower(), value))
-        except ValueError:
-            held = "dates such as 2024-01-31" if is_date else "numbers"
-            raise InputError(
-                f"--where compares {self.column!r}, which holds {held}, with {value!r}."
-            ) from None
-        return np.float32(number) if column.dtype == np.float32 else number
-
-
-@dataclass(frozen=True)
-class _Logic:
-    word: str
-    parts: tuple["_Test | _Logic", ...]
-
-    def holds(self, columns: Any) -> Bools:
-        masks = [part.holds(columns) for part in self.parts]
-        if self.word == "not":
-            return ~masks[0]
-        return (np.logical_and if self.word == "and" else np.logical_or).reduce(masks)
-
-    def has_letters(self) -> bool:
-        return any(part.has_letters() for part in self.parts)
-
-
-@dataclass(frozen=True)
 class Condition:
     """A parsed condition. It can be pickled, and never runs the user's text as code."""
 
     text: str
     columns: tuple[str, ...]
-    tree: _Test | _Logic
+    tree: Node
 
     def mask(self, columns: Any) -> Bools:
         """Which rows to keep, of a frame, an Arrow batch or table, or a mapping of columns."""
@@ -121,7 +55,7 @@ def condition(where: str | Iterable[str], available: Collection[str]) -> Conditi
     """Parse a condition on the `available` columns. Several must all hold."""
     texts = [where] if isinstance(where, str) else list(where)
     parsers = [_Parser(text, available) for text in texts]
-    tree = _Logic("and", tuple(parser.whole() for parser in parsers))
+    tree = Logic("and", tuple(parser.whole() for parser in parsers))
     columns = dict.fromkeys(name for parser in parsers for name in parser.columns)
     text = texts[0] if len(texts) == 1 else " and ".join(f"({text})" for text in texts)
     return Condition(text, tuple(columns), tree)
@@ -146,7 +80,7 @@ class _Parser:
         self.columns: list[str] = []
         self.tokens = self._tokens()[::-1]
 
-    def whole(self) -> _Test | _Logic:
+    def whole(self) -> Node:
         tree = self._either()
         if self.tokens:
             raise self._error("'and' or 'or'")
@@ -166,18 +100,18 @@ class _Parser:
         rest = self.text[position:].strip()
         return [*tokens, ("unknown", rest)] if rest else tokens
 
-    def _either(self) -> _Test | _Logic:
+    def _either(self) -> Node:
         return self._chain("or", lambda: self._chain("and", self._single))
 
-    def _chain(self, word: str, part: Callable[[], _Test | _Logic]) -> _Test | _Logic:
+    def _chain(self, word: str, part: Callable[[], Node]) -> Node:
         parts = [part()]
         while self._take(word):
             parts.append(part())
-        return _Logic(word, tuple(parts)) if parts[1:] else parts[0]
+        return Logic(word, tuple(parts)) if parts[1:] else parts[0]
 
-    def _single(self) -> _Test | _Logic:
+    def _single(self) -> Node:
         if self._take("not"):
-            return _Logic("not", (self._single(),))
+            return Logic("not", (self._single(),))
         if self._take("("):
             inner = self._either()
             self._expect(")")
@@ -189,29 +123,29 @@ class _Parser:
             if not self.tokens or self.tokens[-1][1].lower() not in ("missing", "null"):
                 raise self._error("'missing'")
             self.tokens.pop()
-            test: _Test | _Logic = _Test(column, "missing")
+            test: Node = Comparison(column, "missing")
         elif negated := self._take("!="):
-            test = _Test(column, "=", (self._text(),))
+            test = Comparison(column, "=", (self._text(),))
         else:
             negated = self._take("not")
             test = self._relation(column)
-        return _Logic("not", (test,)) if negated else test
+        return Logic("not", (test,)) if negated else test
 
-    def _relation(self, column: str) -> _Test | _Logic:
+    def _relation(self, column: str) -> Node:
         if self._take("in"):
             self._expect("(")
             values = [self._text()]
             while self._take(","):
                 values.append(self._text())
             self._expect(")")
-            return _Test(column, "in", tuple(values))
+            return Comparison(column, "in", tuple(values))
         if self._take("between"):
-            low = _Test(column, ">=", (self._text(),))
+            low = Comparison(column, ">=", (self._text(),))
             self._expect("and")
-            return _Logic("and", (low, _Test(column, "<=", (self._text(),))))
-        for relation in (*_COMPARISONS, "like"):
+            return Logic("and", (low, Comparison(column, "<=", (self._text(),))))
+        for relation in (*ORDERINGS, "like"):
             if self._take(relation):
-                return _Test(column, relation, (self._text(),))
+                return Comparison(column, relation, (self._text(),))
         raise self._error("=, !=, <, >, in, like, between or is")
 
     def _text(self, what: str = "a value") -> str:
@@ -237,18 +171,3 @@ class _Parser:
             f"--where {self.text}: expected {expected} {found}. Conditions look like "
             "year >= 2010 and name != 'New York'; put quotes around names with signs in them."
         )
-
-
-def _series(column: Any) -> pd.Series:
-    return column.to_pandas() if hasattr(column, "to_pandas") else pd.Series(column, copy=False)
-
-
-def _as_text(column: pd.Series) -> pd.Series:
-    is_number = column.dtype.kind in "fiu"
-    text = column.astype("string")
-    return text.str.removesuffix(".0") if is_number else text
-
-
-def _pattern(like: str) -> str:
-    wildcards: Mapping[str, str] = {"*": ".*", "%": ".*", "?": ".", "_": "."}
-    return "".join(wildcards.get(sign) or re.escape(sign) for sign in like)

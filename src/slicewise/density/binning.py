@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Floats
+from slicewise.data.columns import in_sorted_order
 from slicewise.data.dataset import Dataset
 from slicewise.data.names import counted, find_column, listing
-from slicewise.data.table import in_sorted_order
 from slicewise.density.axis import Axis
 from slicewise.density.planning import Bounds, plan_axis
 from slicewise.density.shapes import MIN_CLUSTER, Tally

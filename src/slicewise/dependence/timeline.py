@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Floats, Ints
-from slicewise.data.inputs import as_column, as_vector
+from slicewise.data.columns import Column, as_column, as_numbers, kind_of
+from slicewise.data.inputs import as_vector
 from slicewise.data.names import find_column, listing
-from slicewise.data.table import Column, Table, as_numbers, kind_of
+from slicewise.data.table import Table
 from slicewise.dependence.rows import check_held_in_order
 from slicewise.errors import InputError
 

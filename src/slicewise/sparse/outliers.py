@@ -10,7 +10,7 @@ from scipy import sparse, special
 
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block, Dataset
-from slicewise.data.table import Part
+from slicewise.data.parts import Part
 from slicewise.findings import format_value
 from slicewise.sparse.covariance import Covariance
 from slicewise.sparse.robust import RowRule, orthogonal_limit, split

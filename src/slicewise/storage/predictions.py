@@ -9,11 +9,12 @@ import pandas as pd
 
 from slicewise.arrays import Floats
 from slicewise.data.apply import needed_column
+from slicewise.data.columns import as_column, kind_of
 from slicewise.data.encoding import Term
-from slicewise.data.inputs import as_column
 from slicewise.data.names import counted, find_columns, listing
+from slicewise.data.parts import Part
 from slicewise.data.scoring import r_squared
-from slicewise.data.table import Part, Table, kind_of, with_labels
+from slicewise.data.table import Table, with_labels
 from slicewise.errors import InputError
 from slicewise.findings import Displayed, Exhibit, Findings, format_value
 from slicewise.storage.saved import SavedModel
@@ -78,7 +79,7 @@ class Predictions(Displayed):
         title = f"{noun} from a saved {self.kind} model"
         details = [self._accuracy_in_words(self.accuracy)] if self.accuracy else []
         if self.excess is not None:
-            outlying = counted(np.count_nonzero(self.excess > 1), "outlying row")
+            outlying = counted(int(np.sum(self.excess > 1)), "outlying row")
             details.append(f"The fit's {self.rule} rule finds {outlying}.")
         ends = f"Lower and upper bound a {100 * self.level:g}% interval." if self.level else ""
         rows = Exhibit(noun, self.to_frame(), ends, rows=10)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from slicewise.arrays import Floats, Ints, product
 from slicewise.data.dataset import Block, Dataset, Layout
-from slicewise.data.table import Part, TakenPart
+from slicewise.data.parts import Part, TakenPart
 from slicewise.errors import LimitError
 from slicewise.summaries.sampling import uniform_hash
 from slicewise.summaries.weights import Weights

@@ -11,14 +11,16 @@ import numpy as np
 import pandas as pd
 
 from slicewise.arrays import Floats, Ints
+from slicewise.data.columns import Column, as_numbers
 from slicewise.data.dataset import Dataset, Layout
 from slicewise.data.encoding import Encoding, Term
 from slicewise.data.inputs import as_table, column_names
 from slicewise.data.names import find_column, find_columns
 from slicewise.data.notes import DataNotes
+from slicewise.data.parts import Part
 from slicewise.data.screening import refuse_numbers_as_text
 from slicewise.data.survey import MAX_LEVELS, Survey, complete_rows, survey
-from slicewise.data.table import Column, Part, Table, as_numbers
+from slicewise.data.table import Table
 from slicewise.errors import InputError, LimitError, check_count
 from slicewise.summaries.cuts import interval_of
 from slicewise.summaries.order import order_statistics

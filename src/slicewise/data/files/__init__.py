@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from slicewise.data.files.options import Reading
 from slicewise.data.files.typed import is_whole, read_typed
-from slicewise.data.names import counted
+from slicewise.data.notes import size_note
 from slicewise.data.where import keep_rows
 from slicewise.errors import InputError
 
@@ -76,8 +76,8 @@ def read_as(path: str | os.PathLike[str], reading: Reading) -> pd.DataFrame:
     frame, notes = _open(file, reading)
     if frame.empty:
         raise InputError(f"{file.name} has a header but no rows of data.")
-    size = f"{counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}"
-    frame.attrs = {"source": file.name, "notes": (f"Read {size} from {file.name}.", *notes)}
+    size = size_note(len(frame), len(frame.columns), file.name)
+    frame.attrs = {"source": file.name, "notes": (size, *notes)}
     return frame
 
 

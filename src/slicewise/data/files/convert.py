@@ -129,11 +129,12 @@ def _in_bulk(
     columns: Mapping[str, pa.Array], rules: Mapping[str, Rule], account: Account
 ) -> dict[str, pa.Array]:
     """Short columns of numbers, converted as one where they share a rule that covers them all."""
-    alike, typed = defaultdict(list), {}
+    alike = defaultdict(list)
     for name, cells in columns.items():
         is_numeric = rules[name].kind in ("number", "blank")
         if is_numeric and len(cells) < _SHORT and isinstance(cells, pa.StringArray):
             alike[rules[name]].append(name)
+    typed: dict[str, pa.Array] = {}
     for rule, names in alike.items():
         with suppress(Surprise):  # Taken one by one, the columns will tell which is at fault.
             numbers = _column("", pa.concat_arrays([columns[n] for n in names]), rule, account)

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+import pandas as pd
+
 from slicewise.data.names import find_columns
 from slicewise.errors import InputError, check_choice, check_count
 
@@ -45,6 +47,11 @@ class Reading:
         given = self.missing
         several = isinstance(given, Iterable) and not isinstance(given, str)
         return [str(sign).strip() for sign in (given if several else [given])]  # type: ignore[union-attr]
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """Those of the signs that are numbers, for files that store numbers as such."""
+        return pd.to_numeric(pd.Series(self.markers), errors="coerce").dropna().tolist()
 
     def text_columns(self, available: Collection[str]) -> list[str]:
         """The columns that `text` names. Of several files, each need not have them all."""

@@ -19,8 +19,7 @@ def read_typed(file: Path, reading: Reading, *, is_stata: bool) -> tuple[pd.Data
         kind = "Stata" if is_stata else "Parquet"
         raise InputError(f"{file.name} is damaged or is not a {kind} file: {error}") from None
     if words := reading.markers:
-        numbers = pd.to_numeric(pd.Series(words), errors="coerce").dropna().tolist()
-        hits = frame.isin([*words, *numbers])
+        hits = frame.isin([*words, *reading.missing_numbers])
         frame = frame.mask(hits)
         notes.append(f"Read {counted(hits.sum().sum(), 'value')} as missing, as asked.")
     for name in reading.text_columns(list(frame)):

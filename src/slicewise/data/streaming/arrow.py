@@ -6,8 +6,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import types
 
-from slicewise.data.inputs import as_column
-from slicewise.data.table import Column, Kind
+from slicewise.data.columns import Column, Kind, as_column
 
 
 def kind_of_type(dtype: pa.DataType) -> Kind | None:

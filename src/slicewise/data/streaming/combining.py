@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from slicewise.arrays import Bools
+from slicewise.data.columns import Column, Kind, end_to_end
 from slicewise.data.loop import map_merge
+from slicewise.data.parts import Part, TakenPart
 from slicewise.data.streaming.partitions import LazyPart, Partition, StreamedTable
-from slicewise.data.table import Column, Kind, Part, TakenPart, join
 from slicewise.errors import InputError
 
 
@@ -41,7 +42,7 @@ def side_by_side(left: StreamedTable, right: StreamedTable, role: str) -> Stream
     )
 
 
-def keep_rows(table: StreamedTable, keep: Callable[[Part], Bools]) -> StreamedTable:
+def only_rows(table: StreamedTable, keep: Callable[[Part], Bools]) -> StreamedTable:
     """The rows that `keep` marks, numbered afresh. Counting them takes a pass."""
     sizes = table.by_partition(lambda part: int(keep(part).sum()))
     parts = [
@@ -78,7 +79,7 @@ class _PairedPart(Part):
     def read(self, names: Sequence[str]) -> dict[str, Column]:
         columns = self.base.read([name for name in names if name not in self.theirs])
         wanted = [name for name in names if name in self.theirs]
-        joined = join([other.read(wanted) for other in self.others])
+        joined = end_to_end([other.read(wanted) for other in self.others])
         columns |= {name: column[self.shared_rows] for name, column in joined.items()}
         return {name: columns[name] for name in names}
 

@@ -10,7 +10,9 @@ import dask
 import numpy as np
 import pandas as pd
 
-from slicewise.data.inputs import as_column, as_table, column_names
+from slicewise.data.columns import Column, Kind, as_column, kind_of
+from slicewise.data.inputs import as_table, column_names
+from slicewise.data.parts import Part, spans
 from slicewise.data.streaming.cluster import DaskRunner
 from slicewise.data.streaming.partitions import (
     LazyPart,
@@ -19,7 +21,6 @@ from slicewise.data.streaming.partitions import (
     StreamedTable,
     common_kinds,
 )
-from slicewise.data.table import Column, Kind, Part, kind_of, spans
 from slicewise.errors import InputError
 
 
@@ -85,7 +86,7 @@ def _describe(frame: pd.DataFrame) -> tuple[int, SeenKinds]:
     for name, (_, series) in zip(column_names(frame), frame.items(), strict=True):
         # The first value tells the kind, except among Python objects.
         present = series if series.dtype == object else series.iloc[:1]
-        is_empty = present.isna().all() and series.isna().all()
+        is_empty = pd.isna(present.array).all() and series.isna().all()
         kinds[name] = None if is_empty else kind_of(as_column(present))
     return len(frame), kinds
 

@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from slicewise.data import loop
+from slicewise.data.columns import Column, Kind
+from slicewise.data.parts import CELLS_PER_PART, Part, spans
 from slicewise.data.streaming.arrow import columns_of, is_plain_text, kind_of_type
 from slicewise.data.streaming.partitions import LazyPart, Partition, SeenKinds, data_row
-from slicewise.data.table import CELLS_PER_PART, Column, Kind, Part, spans
 from slicewise.errors import InputError
 
 # Small row groups are joined into partitions of about this size, to spare the cost of a task.

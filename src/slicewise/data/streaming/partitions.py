@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from slicewise.data.columns import Column, Kind, end_to_end, kind_of
 from slicewise.data.loop import map_merge, merge, on_all_cores, progress
 from slicewise.data.names import listing
-from slicewise.data.table import Column, Kind, Part, Table, WidenedPart, join, kind_of
+from slicewise.data.parts import Part, WidenedPart, rows_of
+from slicewise.data.table import Table
 from slicewise.errors import InputError
 
 S = TypeVar("S")
@@ -37,7 +39,7 @@ class Partition(Part):
         return self.open(*self.inputs)
 
     def read(self, names: Sequence[str]) -> dict[str, Column]:
-        return join([part.read(names) for part in self.parts()])
+        return end_to_end([part.read(names) for part in self.parts()])
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class StreamedTable(Table):
     def widened(self, columns: Mapping[str, Column]) -> "StreamedTable":
         parts = []
         for old in self.parts:
-            own = _rows(columns, old.offset, old.n_rows)
+            own = rows_of(columns, old.offset, old.n_rows)
             parts.append(replace(old, open=partial(_widened, old.open, own, old.offset)))
         kinds = {name: kind_of(column) for name, column in columns.items()}
         return replace(self, kinds={**self.kinds, **kinds}, parts=parts)
@@ -146,13 +148,9 @@ def _listed(function: Callable[[Any], S], part: Part) -> list[S]:
     return [function(part)]
 
 
-def _rows(columns: Mapping[str, Column], start: int, n_rows: int) -> dict[str, Column]:
-    return {name: column[start : start + n_rows] for name, column in columns.items()}
-
-
 def _widened(
     open_base: Callable[..., Iterator[Part]], extra: Mapping[str, Column], offset: int, *inputs: Any
 ) -> Iterator[Part]:
     for part in open_base(*inputs):
-        own = _rows(extra, part.offset - offset, part.n_rows)
+        own = rows_of(extra, part.offset - offset, part.n_rows)
         yield WidenedPart(part, own, part.offset, part.n_rows)

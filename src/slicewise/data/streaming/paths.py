@@ -11,10 +11,9 @@ from urllib.parse import unquote
 
 import pandas as pd
 
+from slicewise.data.columns import Column, as_column
 from slicewise.data.files import PARQUET, STATA, WORKBOOKS
-from slicewise.data.inputs import as_column
 from slicewise.data.streaming.parquet import ParquetSource
-from slicewise.data.table import Column
 from slicewise.errors import InputError
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.data.columns import Column, Kind, as_column, kind_of
 from slicewise.data.files.options import Reading
-from slicewise.data.inputs import as_column
 from slicewise.data.names import counted, find_columns
+from slicewise.data.notes import size_note
+from slicewise.data.parts import Part
 from slicewise.data.streaming.cluster import DaskRunner
-from slicewise.data.streaming.combining import keep_rows, with_columns
+from slicewise.data.streaming.combining import only_rows, with_columns
 from slicewise.data.streaming.parquet import ParquetSource
 from slicewise.data.streaming.partitions import Partition, SeenKinds, StreamedTable, common_kinds
 from slicewise.data.streaming.paths import (
@@ -27,7 +29,7 @@ from slicewise.data.streaming.paths import (
     is_pattern,
     is_streamable,
 )
-from slicewise.data.table import Column, Kind, Part, Table, kind_of
+from slicewise.data.table import Table
 from slicewise.data.where import condition
 from slicewise.errors import InputError
 
@@ -79,8 +81,7 @@ def scan(
     source = names[0] if len(files) == 1 else counted(len(files), "file")
     if table.n_rows == 0:
         raise InputError(f"There are no rows of data in {source}.")
-    size = f"{counted(table.n_rows, 'row')} and {counted(len(table.kinds), 'column')}"
-    table = replace(table, notes=(f"Read {size} from {source}.", *table.notes))
+    table = replace(table, notes=(size_note(table.n_rows, len(table.kinds), source), *table.notes))
     if client is not None:
         table = replace(table, runner=DaskRunner(client))
     return _filtered(table, where) if where else table
@@ -113,7 +114,7 @@ def _scan_parquet(files: list[Path], names: list[str], reading: Reading) -> Stre
     if not (as_text or reading.markers):
         return table
     new_kinds: dict[str, Kind] = {**table.kinds, **dict.fromkeys(as_text, "text")}
-    fetch = partial(_relabelled, reading.markers, as_text)
+    fetch = partial(_relabelled, reading.markers, reading.missing_numbers, as_text)
     parts = [with_columns(partition, new_kinds, fetch) for partition in table.parts]
     notes = [f"Read {', '.join(reading.markers)} as missing, as asked."] if reading.markers else []
     return StreamedTable(new_kinds, parts, notes=tuple(notes))
@@ -182,9 +183,12 @@ def _with_constants(
 
 
 def _relabelled(
-    markers: Sequence[str], as_text: frozenset[str], part: Part, names: list[str]
+    markers: Sequence[str],
+    numbers: Sequence[float],
+    as_text: frozenset[str],
+    part: Part,
+    names: list[str],
 ) -> dict[str, Column]:
-    numbers = pd.to_numeric(pd.Series(markers), errors="coerce").dropna()
     columns = part.read(names)
     for name, column in columns.items():
         if kind_of(column) == "text":
@@ -213,5 +217,5 @@ def _joint_notes(by_file: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
 
 def _filtered(table: StreamedTable, where: str | Iterable[str]) -> StreamedTable:
     parsed = condition(where, table.kinds)
-    kept = keep_rows(table, lambda part: parsed.mask(part.read(parsed.columns)))
+    kept = only_rows(table, lambda part: parsed.mask(part.read(parsed.columns)))
     return replace(kept, notes=(*table.notes, parsed.note(table.n_rows, kept.n_rows)))

@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from slicewise.data.columns import Column, Kind
 from slicewise.data.files.delimited import convert_text
 from slicewise.data.files.options import Reading
 from slicewise.data.files.typed import is_whole
+from slicewise.data.parts import CELLS_PER_PART, Part, spans
 from slicewise.data.streaming.arrow import columns_of, is_plain_text, kind_of_type
 from slicewise.data.streaming.partitions import LazyPart, Partition, SeenKinds, data_row
-from slicewise.data.table import CELLS_PER_PART, Column, Kind, Part, spans
 from slicewise.errors import InputError
 
 _CELLS_PER_FILE = 3 * CELLS_PER_PART // 2
