@@ -38,7 +38,7 @@ def races(scale):
         (folder / "model.pickle").write_bytes(pickle.dumps(Lasso(0.1).fit(x, y)))
         table, output = str(folder / "table.csv"), str(folder / "out.csv")
         peer = PEER_SCRIPT.format(model=str(folder / "model.pickle"), table=table, output=output)
-        for n_rows in (1000, len(frame)):
+        for n_rows in (len(frame) // 1000, len(frame)):
             pl.from_pandas(frame[:n_rows]).write_csv(table)
             ours = command("predict", folder / "model.json", table, "--output", output)
             yield Race(f"predict, CSV of {n_rows:,} × 12", ours, "pandas + Lasso", script(peer))

@@ -57,18 +57,23 @@ def _beside_both(name, path, with_pandas, with_polars):
 
 
 def _text(path, n_rows):
-    polish = {"separator": ";", "decimal_comma": True}
+    polish, gaps = {"separator": ";", "decimal_comma": True}, {"null_value": "NA"}
+    plain, commas = ({}, {}, {}), (polish, {"sep": ";", "decimal": ","}, polish)
+    with_na = gaps, {}, {"null_values": "NA"}
+    both = [first | second for first, second in zip(commas, with_na, strict=True)]
+    dated = {}, {"parse_dates": ["date"]}, {"try_parse_dates": True}
     cases = [
-        ("numbers", numbers(400, 20), {}, {}, {}),
-        ("numbers", numbers(n_rows // 10, 20), {}, {}, {}),
-        ("numbers", numbers(n_rows, 20), {}, {}, {}),
-        ("numbers", numbers(500, n_rows // 100), {}, {}, {}),
-        ("decimal commas", numbers(n_rows, 20), polish, {"sep": ";", "decimal": ","}, polish),
-        ("30% NA", numbers(n_rows, 20, 0.3), {"null_value": "NA"}, {}, {"null_values": "NA"}),
-        ("text, dates", survey(n_rows), {}, {"parse_dates": ["date"]}, {"try_parse_dates": True}),
+        ("numbers", partial(numbers, n_rows // 1250, 20), plain),
+        ("numbers", partial(numbers, n_rows // 10, 20), plain),
+        ("numbers", partial(numbers, n_rows, 20), plain),
+        ("numbers", partial(numbers, 500, n_rows // 100), plain),
+        ("decimal commas", partial(numbers, n_rows, 20), commas),
+        ("30% NA", partial(numbers, n_rows, 20, 0.3), with_na),
+        ("decimal commas, 30% NA", partial(numbers, 500, n_rows // 100, 0.3), both),
+        ("text, dates", partial(survey, n_rows), dated),
     ]
-    for name, table, writing, for_pandas, for_polars in cases:
-        table.write_csv(path, **writing)
+    for name, make, (writing, for_pandas, for_polars) in cases:
+        (table := make()).write_csv(path, **writing)
         yield from _beside_both(
             f"CSV, {name}, {table.height:,} × {table.width:,}",
             path,

@@ -18,6 +18,8 @@ from slicewise.data.loop import map_merge
 from slicewise.data.streaming.cluster import local_cluster
 
 ROWS, COLUMNS = 5_000_000, 20
+# The inputs are large as they are, so their growth is measured up to this size.
+GROWTH_SCALE = 0.1
 PEER = "pandas + statsmodels"
 PEER_SCRIPT = """
 import pandas as pd
