@@ -30,6 +30,16 @@ def _recovery_studies():
     for law in LAWS[1:]:
         bands = {"true columns of 8": (7.9, 8), "false columns": (0, 2)}
         yield Study(f"recovery, 500 × 20, {law}", partial(_recovery, law, 500, 20), 40, bands)
+    bands = {"true columns missed": (0, 0.1), "false columns": (0, 2)}
+    yield Study("recovery, broad factors, 3,000 × 300", _broad_recovery, 40, bands)
+
+
+def _broad_recovery(rng):
+    sizes, x = rng.integers(10, 41, 2), rng.standard_normal((3_000, 300))
+    factors = rng.standard_normal((3_000, 2)) * [1.5, 0.8]
+    x[:, : sizes.sum()] += np.repeat(factors, sizes, axis=1)
+    true, false = np.split(SparseComponents(2).fit(x).components_.any(axis=0), [sizes.sum()])
+    return {"true columns missed": (~true).sum(), "false columns": false.sum()}
 
 
 def _recovery(law, n_rows, n_columns, rng):
@@ -96,13 +106,16 @@ def _tight_cluster(rng):
 
 
 def _clean_map(law, rng):
-    x = (draw(law, rng, (1_000, 2)) * [3, 2]) @ normal_factors(rng, 1).loadings
-    model = SparseComponents(2, 2, robust=True).fit(x + draw(law, rng, x.shape))
+    loadings = normal_factors(rng, 1).loadings
+    x = (draw(law, rng, (1_000, 2)) * [3, 2]) @ loadings + draw(law, rng, (1_000, 20))
+    model = SparseComponents(2, 2, robust=True).fit(x)
     points = model.outlier_map_
+    true_distances = np.hypot(*(x @ loadings.T / np.sqrt([10, 5])).T)
     return {
         "size rule used": model.rule_ == "size",
         "dropped": points["dropped"].mean(),
         "beyond the score line": np.mean(points["score_distance"] > model.score_cutoff_),
+        "the same with the true covariance": np.mean(true_distances > model.score_cutoff_),
         "beyond the orthogonal line": np.mean(
             points["orthogonal_distance"] > model.orthogonal_cutoff_
         ),
@@ -117,8 +130,12 @@ def _regression_studies():
     }
     designs = {law: partial(_independent, law) for law in LAWS}
     for name, design in (designs | {"clustered": _clustered, "time series": _serial}).items():
-        yield Study(f"lasso, {name}", partial(_held_out, design), 150, bands)
+        yield Study(f"lasso, {name}", partial(_held_out, design, 500), 400, bands)
         yield Study(f"lasso, no signal, {name}", partial(_null, design), 150, {"selects": (0, 0.1)})
+    # For a mean square, 500 rows with autocorrelation 0.8 are worth 110 independent ones.
+    short = partial(_held_out, designs["gaussian"], 110)
+    yield Study("lasso, gaussian, 110 rows", short, 400, bands)
+    yield Study("lasso, time series, 4,000 rows", partial(_held_out, _serial, 4_000), 400, bands)
 
 
 def _independent(law, rng, n_rows):
@@ -138,8 +155,8 @@ def _serial(rng, n_rows):
     return values[50:], {"time": np.arange(n_rows)}
 
 
-def _held_out(design, rng):
-    values, labels = design(rng, 500)
+def _held_out(design, n_rows, rng):
+    values, labels = design(rng, n_rows)
     x = values[:, 1:]
     model = SparseRegression().fit(x, x @ _COEF + values[:, 0], **labels)
     # Columns and noise are uncorrelated with variance 1, so the error on new rows is known.

@@ -35,6 +35,15 @@ def test_the_automatic_bound_keeps_most_of_pitprops_variance(pitprops):
     assert (model.components_ == 0).any(axis=1).all()
 
 
+@pytest.mark.parametrize("size", [12, 16, 20, 24, 28])
+def test_the_automatic_bound_stops_at_the_last_true_column_wherever_the_grid_falls(rng, size):
+    x = rng.standard_normal((3_000, 300))
+    x[:, :size] += rng.standard_normal((3_000, 1))
+    used = SparseComponents(1).fit(x).components_[0] != 0
+    assert used[:size].all()
+    assert used[size:].sum() <= 2
+
+
 def test_variances_are_adjusted_for_correlated_scores(pitprops):
     model = SparseComponents(13, 1.5).fit(pitprops)
     scores = np.cov(model.transform(pitprops).T, bias=True)

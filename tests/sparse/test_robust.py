@@ -3,9 +3,10 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
 from scipy import sparse
 
-from slicewise import InputError, SparseComponents
+from slicewise import InputError, SparseComponents, load, save
 from slicewise.datasets.factors import budgets, normal_factors, spending_factors
 from slicewise.sparse import fit_row_rule
 
@@ -79,3 +80,16 @@ def test_the_map_needs_a_robust_fit(rng):
     x = normal_factors(rng).x
     with pytest.raises(InputError, match="robust=True"):
         SparseComponents(2).fit(x).outlier_map(x)
+
+
+@pytest.mark.parametrize("width", [2, 20])  # Two columns leave no distance from two components.
+@pytest.mark.parametrize("design", [normal_factors, spending_factors])
+def test_a_saved_model_judges_new_rows_as_the_fitted_one_does(rng, tmp_path, design, width):
+    old, new = (design(rng, outlying=0.1).x[:, :width] for _ in range(2))
+    model = SparseComponents(2, robust=True).fit(old)
+    save(model, tmp_path / "model.json")
+    saved = load(tmp_path / "model.json")
+    new[0] = 1e3
+    assert model.outlier_map(new)["dropped"][0]
+    assert_frame_equal(saved.outlier_map(new), model.outlier_map(new))
+    assert (saved.rule_, saved.orthogonal_cutoff_) == (model.rule_, model.orthogonal_cutoff_)

@@ -34,7 +34,7 @@ def ascend(
     max_steps: int = MAX_STEPS,
 ) -> Ascent:
     """Climb from each start until no loading moves by `tolerance`. Each has its own bound."""
-    bounds = np.broadcast_to(bounds, len(starts))
+    bounds = np.full(len(starts), bounds)
     current = constrain(covariance.times(starts), bounds)
     product = covariance.times(current)
     ends, products = current.copy(), product.copy()
@@ -47,15 +47,15 @@ def ascend(
         moved = constrain(product + momentum[:, None] * change, bounds)
         moved_product = covariance.times(moved)
         step, change = moved - current, moved_product - product
-        gain = np.einsum("ij,ij->i", step, moved_product + product)
-        age = np.where(gain > 0, age + 1, 0)
+        gain = np.vecdot(step, moved_product + product)
+        age = (age + 1) * (gain > 0)
         current, product = moved, moved_product
         if not (moving := np.abs(step).max(axis=1) > tolerance).all():
             ends[active], products[active] = current, product
             active, age, bounds = active[moving], age[moving], bounds[moving]
             current, product, change = current[moving], product[moving], change[moving]
     ends[active], products[active] = current, product
-    return Ascent(ends, np.einsum("ij,ij->i", ends, products), not len(active), n_steps)
+    return Ascent(ends, np.vecdot(ends, products), not len(active), n_steps)
 
 
 def race(covariance: Covariance, starts: Floats, bound: float, heats: tuple[int, ...]) -> Ascent:
@@ -85,33 +85,32 @@ def constrain(targets: Floats, bounds: Floats) -> Floats:
     """For each row a, the unit vector v with ‖v‖₁ ≤ its bound that maximises aᵀv."""
     sizes = np.abs(targets)
     ordered = np.sort(sizes, axis=1)[:, ::-1]
-    top = ordered[:, :1]
-    depth = _depth(
-        ordered, bounds[:, None] ** 2, min(int(4 * bounds.max() ** 2) + 16, len(sizes.T))
-    )
+    top, squares = ordered[:, :1], (bounds * bounds)[:, None]
+    depth = _depth(top - ordered, top, squares, int(2 * squares.max()) + 16)
     sizes -= top
     sizes += depth
     sizes *= sizes > _ROUNDING * depth
-    for row in np.flatnonzero(depth <= _ROUNDING * top):
+    for row in (depth <= _ROUNDING * top).nonzero()[0]:
         sizes[row] = _share_among_ties(np.abs(targets[row]), bounds[row])
-    sizes /= np.sqrt(np.einsum("ij,ij->i", sizes, sizes))[:, None]
+    sizes /= np.sqrt(np.vecdot(sizes, sizes))[:, None]
     return np.copysign(sizes, targets, out=sizes)
 
 
-def _depth(ordered: Floats, squared_bounds: Floats, head: int) -> Floats:
-    """How far below each row's largest size its soft threshold lies, from its `head` largest."""
-    top, width = ordered[:, :1], ordered.shape[1]
-    gaps = top - ordered[:, : head + 1]
-    following = gaps[:, 1:] if head < width else np.hstack([gaps[:, 1:], top])
-    gaps, counts = gaps[:, :head], np.arange(1.0, head + 1)
+def _depth(all_gaps: Floats, top: Floats, squared_bounds: Floats, head: int) -> Floats:
+    """How far below each row's `top` size its soft threshold lies, from its `head` least gaps."""
+    is_whole = head >= all_gaps.shape[1]
+    gaps = all_gaps[:, :head]
+    following = np.concatenate([gaps[:, 1:], top], 1) if is_whole else all_gaps[:, 1 : head + 1]
+    counts = np.arange(1.0, gaps.shape[1] + 1)
     means = gaps.cumsum(axis=1) / counts
     spreads = squared_bounds * np.maximum((gaps * gaps).cumsum(axis=1) / counts - means * means, 0)
     room = counts - squared_bounds
     binds = room * (following - means) ** 2 > spreads
     at = np.arange(len(gaps)), binds.argmax(axis=1)
-    found = binds[at]
-    if head < width and not found.all():
-        return _depth(ordered, squared_bounds, min(4 * head, width))
+    if (found := binds[at]).all():
+        return (means[at] + np.sqrt(spreads[at] / room[at]))[:, None]
+    if not is_whole:
+        return _depth(all_gaps, top, squared_bounds, 4 * head)
     depth = means[at] + np.sqrt(spreads[at] / np.where(found, room[at], 1))
     return np.where(found, depth, top[:, 0])[:, None]
 

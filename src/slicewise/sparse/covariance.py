@@ -12,6 +12,8 @@ from slicewise.data.loop import single_threaded_blas
 from slicewise.sparse.rows import Centred, deviations, few_used, reciprocal
 
 MOST_AUTOMATIC_COMPONENTS = 8
+# A share of a variance that is only rounding.
+NOTHING_LEFT = 1e-10
 # Up to this width a dense eigensolver beats Lanczos's method.
 _DENSE_WIDTH = 300
 _ROUGH_PRODUCTS = 4

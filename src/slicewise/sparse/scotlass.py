@@ -10,12 +10,16 @@ from slicewise.arrays import Bools, Floats
 from slicewise.data.loop import single_threaded_blas
 from slicewise.errors import InputError
 from slicewise.sparse.ascent import MAX_STEPS, Ascent, ascend, race, ranking
-from slicewise.sparse.covariance import Covariance, MatrixCovariance, leading, roughly_leading
+from slicewise.sparse.bound import choose_bound
+from slicewise.sparse.covariance import (
+    NOTHING_LEFT,
+    Covariance,
+    MatrixCovariance,
+    leading,
+    roughly_leading,
+)
 
 _EIGENVECTOR_STARTS, _VARIABLE_STARTS = 5, 20
-_GRID_SIZE = 30
-_ENOUGH_VARIANCE = 0.95
-_NOTHING_LEFT = 1e-10
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def sparse_loadings(
     found = []
     with single_threaded_blas():
         for number, given in enumerate(check_bounds(bound, n_components), start=1):
-            unexplained = left.diagonal > _NOTHING_LEFT * own_variances
+            unexplained = left.diagonal > NOTHING_LEFT * own_variances
             if not unexplained.any():
                 break
             if not unexplained.all():  # What rounding leaves of a large variance could lead.
@@ -106,15 +110,15 @@ def _component(
     values, vectors = roughly_leading(covariance, _EIGENVECTOR_STARTS)
     if bound is None or bound >= np.abs(vectors[0]).sum():  # Then it is more than a start.
         values[:1], vectors[:1] = leading(covariance, 1)
-    real = values > _NOTHING_LEFT * values[0]
+    real = values > NOTHING_LEFT * values[0]
     values, vectors = values[real], vectors[real]
     widest = max(float(np.abs(vectors[0]).sum()), 1.0)
     if bound is not None and bound >= widest:
         return Ascent(vectors[:1] * (np.abs(vectors[0]) > 1e-14), values[:1], True, 1), bound
     starts = np.vstack([_strong_variables(covariance, values, vectors), vectors])
     if bound is None:
-        bounds = widest ** (np.arange(1, _GRID_SIZE + 1) / _GRID_SIZE)
-        starts, bound = _choose_bound(covariance, starts, bounds, values[0], n_rows, others)
+        chosen = choose_bound(covariance, starts, values[0], vectors[0], n_rows, others)
+        starts, bound = chosen.vectors[:1], chosen.bound
     else:
         starts = race(covariance, starts, bound, heats=(5, 40)).vectors
     return ascend(covariance, starts, bound, 1e-12, max_steps), bound
@@ -127,52 +131,3 @@ def _strong_variables(covariance: Covariance, values: Floats, vectors: Floats) -
     strengths = covariance.squared_lengths(values, vectors)[varying] / variances[varying]
     chosen = varying[ranking(strengths)[:_VARIABLE_STARTS]]
     return (chosen[:, None] == np.arange(len(variances))).astype(float)
-
-
-def _choose_bound(
-    covariance: Covariance,
-    starts: Floats,
-    bounds: Floats,
-    eigenvalue: float,
-    n_rows: float,
-    others: int,
-) -> tuple[Floats, float]:
-    """The bound with the best BIC, among those no denser than 95% of the variance needs.
-
-    The cap keeps loadings sparse where rows are many; the BIC keeps noise out where they are few.
-    """
-    path, variances, cap, enough = [], [], np.inf, len(bounds) - 1
-    best = starts[:0]
-    for position, bound in enumerate(bounds):
-        # Another group of variables takes the lead only now and then, so fresh starts are rare.
-        fresh = starts if position % 3 == 0 else starts[:0]
-        found = race(covariance, np.vstack([best, fresh]), bound, heats=(3, 30))
-        best = found.vectors
-        if np.count_nonzero(best[0]) > cap:
-            break
-        path.append(best[0])
-        variances.append(found.variances[0])
-        if np.isinf(cap) and variances[-1] >= _ENOUGH_VARIANCE * eigenvalue:
-            cap, enough = float(np.count_nonzero(best[0])), position
-    total = covariance.diagonal.sum()
-    rest = total - np.array(variances)
-    chosen = enough
-    if others > 0 and rest.min() > _NOTHING_LEFT * total:
-        misfit = n_rows * (np.log(variances) + others * np.log(rest / others))
-        # The extended BIC also charges each variable for having been picked from so many.
-        chosen = int(np.argmin(misfit + np.count_nonzero(path, axis=1) * np.log(n_rows * others)))
-    return _loosen(covariance, path[chosen], bounds[chosen:])
-
-
-def _loosen(covariance: Covariance, vector: Floats, bounds: Floats) -> tuple[Floats, float]:
-    """Raise the bound while that adds no variable, which undoes needless shrinkage."""
-    size, low, high = np.count_nonzero(vector), bounds[0], bounds[:2][-1]
-    for _ in range(4):
-        trials = np.linspace(low, high, 9)
-        ends = ascend(covariance, np.tile(vector, (8, 1)), trials[1:], 1e-6, 200).vectors
-        passed = int(np.append(np.count_nonzero(ends, axis=1) > size, True).argmax())
-        vector = ends[passed - 1] if passed else vector
-        low, high = trials[passed], trials[min(passed + 1, 8)]
-        if passed == 8:
-            break
-    return vector[None], float(low)
