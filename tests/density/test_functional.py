@@ -82,6 +82,15 @@ def test_a_loose_bound_gives_the_ordinary_components(curves):
     assert_allclose(loose.components_, FunctionalPCA().fit(curves).components_, atol=1e-8)
 
 
+def test_whole_weights_are_repeats_to_the_robust_rule(rng, curves):
+    repeats = rng.integers(0, 4, len(curves))
+    weighted = FunctionalPCA(robust=True).fit(curves, sample_weight=repeats)
+    repeated = FunctionalPCA(robust=True).fit(curves.repeat(repeats, axis=0))
+    far = 10 * curves
+    assert repeated.curve_weights(far).min() < 0.5
+    assert_allclose(weighted.curve_weights(far), repeated.curve_weights(far))
+
+
 def test_batches_and_whole_weights_equal_one_fit_to_all_rows(curves):
     whole = FunctionalPCA().fit(np.vstack([curves, curves[:25]]))
     batches = FunctionalPCA().partial_fit(curves).partial_fit(curves[:25])

@@ -146,6 +146,18 @@ def test_tables_are_matched_by_label_and_smoothed_as_simonoff_does(data):
     assert_allclose(model.cells_[1].mean(axis=1), full.columns)
 
 
+def test_the_margins_of_tables_are_left_out_and_named(data):
+    bands = data.assign(unemployment=data.unemployment // 4, wage=data.wage // 800).groupby("year")
+    plain, whole = (
+        DensityLayers().fit_tables(
+            [pd.crosstab(t.unemployment, t.wage, margins=m) for _, t in bands]
+        )
+        for m in (False, True)
+    )
+    assert_allclose(whole.densities_, plain.densities_)
+    assert "Left out wage 'All', which holds totals." in whole.summary().notes
+
+
 def test_tables_with_text_labels_are_described_by_label():
     tables = [
         pd.DataFrame(

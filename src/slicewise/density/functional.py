@@ -106,7 +106,8 @@ class FunctionalPCA(ComponentEstimator):
         self._lay_out(data)
         self._rule = None
         if self.robust:
-            curves = self._basis.coefficients(rule_sample(data, seed_from(self.random_state)))
+            taken = rule_sample(data, seed_from(self.random_state), self.weight_kind)
+            curves = self._basis.coefficients(taken)
             if len(curves) < FEWEST_CURVES:
                 raise InputError(
                     f"A robust fit needs {FEWEST_CURVES} curves; there are {len(curves)}."

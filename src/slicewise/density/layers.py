@@ -160,6 +160,7 @@ class DensityLayers(GridEstimator):
             for j, (axis, ordered) in enumerate(zip(found.axes, found.ordered, strict=True))
         ]
         self._solve(found.periods, counts, found.axes, slicings, found.ordered)
+        self.remarks_ += found.notes
         self._binned, self.categories_, self.period_name_ = None, list(found.categories), PERIOD
         self.encoding_, self.feature_names_ = Encoding(tuple(map(Term, names))), names
         self.n_rows_ = round(counts.sum())

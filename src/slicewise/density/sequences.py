@@ -28,6 +28,7 @@ class TableSequence:
     axes: tuple[Axis, ...]
     categories: tuple[tuple[Any, ...] | None, ...]
     ordered: tuple[bool, ...]
+    notes: tuple[str, ...]
 
 
 def stack_tables(tables: Any) -> TableSequence:
@@ -57,7 +58,8 @@ def stack_tables(tables: Any) -> TableSequence:
         )
         np.add.at(own, np.ix_(*places), table.counts)
     axes, categories = zip(*map(_axis, first.names, indexes), strict=True)
-    return TableSequence(tuple(read), counts, axes, categories, first.ordered)
+    notes = tuple(dict.fromkeys(note for table in read.values() for note in table.notes))
+    return TableSequence(tuple(read), counts, axes, categories, first.ordered, notes)
 
 
 def _read(period: Any, table: Any) -> LabelledCounts:

@@ -56,7 +56,7 @@ def rule_sample_size(data: Dataset) -> int:
     return min(MOST_RULE_ROWS, max(MOST_RULE_CELLS // len(data.feature_names), 1_000))
 
 
-def rule_sample(data: Dataset, seed: int, weight_kind: str = "sampling") -> Any:
+def rule_sample(data: Dataset, seed: int, weight_kind: str) -> Any:
     """The rows on which a rule is fitted.
 
     Frequencies repeat rows, in proportion if they are too many. Under sampling weights each row
