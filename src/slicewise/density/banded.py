@@ -155,6 +155,18 @@ def tensor_basis(cells: tuple[int, ...], sizes: tuple[int, ...], order: int) -> 
     return TensorBasis(cells, sizes, order)
 
 
+def refined(coarse: TensorBasis, fine: TensorBasis, coefficients: Floats) -> Floats:
+    """The coefficients in `fine` that come closest to the function with these in `coarse`."""
+    matrices = list(map(_refinement, fine.cells, coarse.sizes, fine.sizes))
+    return along_each(matrices, coefficients.reshape(coarse.sizes)).ravel()
+
+
+@lru_cache(maxsize=16)
+def _refinement(cells: int, coarse: int, fine: int) -> Floats:
+    old, new = _design(cells, coarse), _design(cells, fine)
+    return np.linalg.lstsq((new.T @ new).toarray(), (new.T @ old).toarray())[0]
+
+
 def _difference_weights(order: int) -> list[float]:
     return [(-1.0) ** (order - k) * math.comb(order, k) for k in range(order + 1)]
 

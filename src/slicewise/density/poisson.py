@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg.lapack import dpbtrf, dpbtrs
 
 from slicewise.arrays import Bools, Floats
-from slicewise.density.banded import TensorBasis, tensor_basis
+from slicewise.density.banded import TensorBasis, refined, tensor_basis
 
 _MOST_ROUNDS = 200
 # A trace of a count spread over all cells gives even one occupied cell a finite maximum.
@@ -60,8 +60,8 @@ def fit_poisson(
         basis = tensor_basis(counts.shape, shape, order)
         finer = _intervals(basis) / _intervals(fit.basis)
         alike = fit.strengths * finer ** (2 * order) / finer.prod()
-        newton = _Newton(counts, exposure, basis, _FINER_IS_STIFFER * alike)
-        newton.start_from(fit.expected)
+        coarser, newton = newton, _Newton(counts, exposure, basis, _FINER_IS_STIFFER * alike)
+        newton.start_from(coarser)
     return newton.tune(may_refine=False)
 
 
@@ -108,12 +108,9 @@ class _Newton:
         weight = self.basis.project(self.expected).max()
         return bool(weight > margin * _KNOTS_BIND * self.strengths.min())
 
-    def start_from(self, expected: Floats) -> None:
-        """Begin at the weighted least-squares fit to the logarithm of an earlier estimate."""
-        weights = expected + 1e-4 * expected.mean()
-        entries = self.basis.information(weights) + self.strengths @ self.basis.penalties
-        target = self.basis.project(weights * np.log(expected.clip(min=1e-80)))
-        self._advance(dpbtrs(self._factor(entries), target, lower=1)[0] - self.coefficients)
+    def start_from(self, coarser: "_Newton") -> None:
+        """Begin at the fit on fewer knots, unless the usual start is better."""
+        self._advance(refined(coarser.basis, self.basis, coarser.coefficients) - self.coefficients)
 
     def _result(self, converged: bool) -> PoissonFit:
         return PoissonFit(self.expected, self.strengths, self.basis, converged)
