@@ -186,7 +186,9 @@ def _numbers(written: pa.Array, values: pa.Array, rule: Rule, reading: Reading) 
         rule = _digits_rule(digits, rule, reading)
     if rule.kind == "text":
         return _Evidence(rule)
-    plain = any(spelling.plain_numbers(written, mark) is not None for mark in ".,")
+    plain = written.equals(bare) and any(
+        spelling.plain_numbers(written, mark) is not None for mark in ".,"
+    )
     proofs = {".": count(pc.and_not(point, comma)), ",": count(pc.and_not(comma, point))}
     two_way = numbers.filter(pc.match_substring_regex(numbers, spelling.TWO_WAY))
     return _Evidence(replace(rule, unit=unit, plain=plain), proofs, two_way, bool(len(digits)))
