@@ -1,6 +1,8 @@
 """Time every race of `benchmarks.speed` alone, at its usual size and at ten times that."""
 
 import time
+from itertools import groupby
+from operator import attrgetter
 
 from benchmarks.speed import duration, peak_bytes
 
@@ -14,9 +16,16 @@ FACTOR, MOST_GROWTH = 10, 20
 
 
 def run(module, pattern, scale):
-    usual = [pattern in race.name and _measure(race) for race in module.races(scale)]
-    larger = zip(usual, module.races(FACTOR * scale), strict=True)
+    """A module whose usual cases are already very large sets ``GROWTH_SCALE``."""
+    scale *= getattr(module, "GROWTH_SCALE", 1)
+    usual = [pattern in race.name and _measure(race) for race in _distinct(module, scale)]
+    larger = zip(usual, _distinct(module, FACTOR * scale), strict=True)
     return [_report(before, _measure(race)) for before, race in larger if before]
+
+
+def _distinct(module, scale):
+    """Each case once, though it may race several peers in a row."""
+    return (next(races) for _, races in groupby(module.races(scale), attrgetter("name")))
 
 
 def _measure(race):

@@ -24,7 +24,7 @@ CONSTANTS = {
     "Columns used without": "reduce.methods:MOST_DENSE_COLUMNS",
     "Rows that fit the link": "reduce.problem:_SAMPLE_ROWS",
     "Rows for a held-out": "reduce.regression.held_out:FEWEST_ROWS",
-    "Clusters": "reduce.clusters:FEWEST_CLUSTERS",
+    "Clusters": "reduce.design:FEWEST_CLUSTERS",
     "Cells in which a repeating": "reduce.clusters:_MOST_CELLS",
     "Rows at a dummy": "reduce.whitening:FEWEST_IN_LEVEL",
     "Dimensions tested": "reduce.dimension:MOST_TESTED",

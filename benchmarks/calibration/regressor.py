@@ -17,6 +17,13 @@ from slicewise import SIR, IndexRegressor
 
 N_ROWS, WIDTH = 400, 10
 BAND, PREDICTION_BAND = (0.92, 0.98), (0.88, 0.92)
+# The persistence of the columns and of the errors.
+SERIES = {
+    "AR(0.5) rows": (0.5, 0.5),
+    "AR(0.9) rows": (0.9, 0.9),
+    "random walks": (1, 1),
+    "cointegrated walks": (1, 0.5),
+}
 
 
 def _sample(name, law, rng, n, d=WIDTH):
@@ -106,10 +113,10 @@ def intervals(name, law, n, rng):
     return _interval_figures(model, name, law, rng)
 
 
-def clustered_intervals(name, rng):
-    values, groups = designs.clustered(rng, 100, 8, 7)
+def clustered_intervals(name, n_clusters, size, rng):
+    values, groups = designs.clustered(rng, n_clusters, size, 7)
     x = values[:, 1:]
-    x[:, 1] = (rng.random(100) < 0.4)[groups]
+    x[:, 1] = rng.permutation(np.arange(n_clusters) < 0.4 * n_clusters)[groups]
     model = IndexRegressor().fit(x, MODELS[name].response(x, values[:, 0]), groups=groups)
     return _interval_figures(model, name, "gaussian", rng)
 
@@ -136,18 +143,28 @@ def fixed_effects(rng):
     }
 
 
-def time_series(persistence, rng):
-    """A dated table whose columns and errors are autoregressive; only the first column matters."""
-    values = lfilter([1], [1, -persistence], rng.standard_normal((400, 5)), axis=0)
-    frame = pd.DataFrame(values, columns=list("abcdy"))
-    frame = frame.assign(y=frame["y"] + frame["a"], day=pd.date_range("2020-01-01", periods=400))
-    model = IndexRegressor().fit(frame, "y")
+def _series(of_columns, of_errors, slope, rng):
+    """A dated table whose columns and errors are autoregressive, with these persistences."""
+    x, errors = (
+        lfilter([1], [1, -persistence], rng.standard_normal((400, d)), axis=0)
+        for d, persistence in ((4, of_columns), (1, of_errors))
+    )
+    return designs.dated(x), slope * x[:, 0] + errors[:, 0]
+
+
+def time_series(of_columns, of_errors, rng):
+    model = IndexRegressor().fit(*_series(of_columns, of_errors, 1, rng))
     table = model.marginal_effects()
     return {
-        "right count": float(model.roles_.count("mean") == 1),
+        "one direction": float(model.roles_.count("mean") == 1),
         "effects": covered(table[["lower", "upper"]].to_numpy(), [1, 0, 0, 0]),
         "linear": covered(table[["linear_lower", "linear_upper"]].to_numpy(), [1, 0, 0, 0]),
     }
+
+
+def unrelated_series(persistence, rng):
+    model = IndexRegressor(inference=False).fit(*_series(persistence, persistence, 0, rng))
+    return {"right count": float(model.n_components_ == 0)}
 
 
 def prediction(name, method, n, rng):
@@ -206,12 +223,15 @@ def studies():
     for law in LAWS:
         yield Study(f"intervals, bend, {law}", partial(intervals, "bend", law, 600), 60, bands)
     yield Study("intervals, ratio", partial(intervals, "ratio", "gaussian", 600), 60, bands)
-    yield Study("intervals, bend, clusters", partial(clustered_intervals, "bend"), 60, bands)
+    for shape in ((100, 8), (20, 30)):
+        trial = partial(clustered_intervals, "bend", *shape)
+        yield Study(f"intervals, bend, {shape[0]} clusters", trial, 60, bands)
     yield Study("intervals, bend, sampling weights", partial(weighted_intervals, "bend"), 60, bands)
-    for persistence in (0.5, 0.9):
-        yield Study(
-            f"intervals, AR({persistence}) rows", partial(time_series, persistence), 60, bands
-        )
+    for name, persistences in SERIES.items():
+        yield Study(f"intervals, {name}", partial(time_series, *persistences), 100, bands)
+    for name, persistence in (("AR(0.9)", 0.9), ("random walks", 1)):
+        trial = partial(unrelated_series, persistence)
+        yield Study(f"accuracy, null, {name}", trial, 100, {"right count": (0.9, 1)})
     yield Study("intervals, fixed effects", fixed_effects, 60, bands)
     for name, method, n in (("ratio", "auto", 400), ("ratio", "sir", 400), ("lin", "auto", 100)):
         yield Study(

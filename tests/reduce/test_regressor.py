@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.model_selection import KFold, cross_val_score
 
-from benchmarks.designs import MODELS, covered, subspace_error
+from benchmarks.calibration import draw
+from benchmarks.designs import MODELS, clustered, covered, subspace_error
 from slicewise import SIR, IndexRegressor, InputError
 
 
@@ -205,16 +206,6 @@ def test_a_repeated_code_is_a_cluster_and_its_name_no_predictor(rng):
     assert_allclose(model.component_se_, SIR().fit(data, "y", groups=units).component_se_)
 
 
-def test_rows_in_time_order_are_clustered_in_stretches(rng):
-    x, y = sample(rng, "normal", 300, 2)
-    data = pd.DataFrame(x, columns=["u", "v"]).assign(y=y)
-    days = pd.date_range("2020-01-01", periods=300)
-    expected = SIR().fit(data, "y", groups=np.arange(300) // 30).component_se_
-    assert_allclose(SIR().fit(data.assign(day=days), "y").component_se_, expected)
-    births = SIR().fit(data.assign(day=rng.permutation(days)), "y")
-    assert_allclose(births.component_se_, SIR().fit(data, "y").component_se_)
-
-
 def test_a_response_that_one_value_dominates_is_pointed_out(rng):
     x, y = sample(rng, "normal", 200, 2)
     y[5] = 99_999
@@ -316,3 +307,23 @@ def test_categories_and_missing_intervals_are_explained(rng):
         IndexRegressor().fit(x, np.array(["low", "middle", "high"])[np.digitize(y, [-1, 1])])
     with pytest.raises(InputError, match="inference=True"):
         IndexRegressor(inference=False).fit(x, y).predict_interval(x)
+
+
+def test_two_mostly_zero_columns_are_not_folded_into_one_index(rng):
+    counts = []
+    for _ in range(10):
+        x = draw("mostly-zero", rng, (400, 6))
+        y = MODELS["mix"].response(x, rng.standard_normal(400))
+        counts.append(IndexRegressor(inference=False).fit(x, y).n_components_)
+    assert counts.count(2) >= 8
+
+
+def test_few_clusters_get_nearly_the_errors_of_leaving_each_out(rng):
+    values, groups = clustered(rng, 15, 20, 4)
+    x, y = values[:, 1:], values[:, 0] + values[:, 1]
+    ours = IndexRegressor().fit(x, y, groups=groups).effects_["linear_se"]
+    slopes = [
+        sm.OLS(y[groups != g], sm.add_constant(x[groups != g])).fit().params for g in range(15)
+    ]
+    jackknife = np.sqrt(14 * np.var(slopes, axis=0))[1:]
+    assert_allclose(ours, jackknife, rtol=0.1)

@@ -6,32 +6,34 @@ from functools import partial
 
 import pandas as pd
 
-from slicewise.data.dataset import Block, Dataset
+from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Term
 from slicewise.data.names import counted
+from slicewise.data.panel import YEAR_NAMES
+from slicewise.data.parts import Part
 from slicewise.data.survey import survey
-from slicewise.data.table import Part
 from slicewise.errors import InputError
-from slicewise.reduce.design import CLUSTER
+from slicewise.reduce.design import CLUSTER, FEWEST_CLUSTERS, INDEPENDENT, Design
+from slicewise.reduce.stretches import in_stretches
 
-FEWEST_CLUSTERS = 10
 # Removing the means of smaller groups than this makes their rows noticeably dependent.
 _SMALL_GROUP = 30
 _HEAD_ROWS = 50_000
+_PERIOD = r"(1[5-9]|20)\d\d(\D|$)"
 # Sums by cluster take memory, which a larger table gets only if the user asks.
 _MOST_CELLS = 10_000_000
 
 
-def clustered(data: Dataset, absorbed: Sequence[str]) -> tuple[Dataset, int]:
-    """The data with its clusters and a remark on them, and their number, which may be 0."""
+def clustered(data: Dataset, absorbed: Sequence[str]) -> tuple[Dataset, Design]:
+    """The data with its clusters, if any, and a remark on them; and their design."""
     term = data.layout.labels.get(CLUSTER) or _small_groups(data, absorbed)
     if term is None and (name := _repeated_identifier(data)):
         if data.n_rows * len(data.feature_names) > _MOST_CELLS:
             remark = f"{name} repeats, but rows count as independent: see --cluster."
-            return data.remarking(remark), 0
+            return data.remarking(remark), INDEPENDENT
         term = Term(name, levels=survey(data.table, [name], labels=[name]).levels(name))
     if term is None:
-        return _in_stretches(data) if _is_series(data) else (data, 0)
+        return in_stretches(data) if _is_series(data) else (data, INDEPENDENT)
     count = len(term.levels or ())
     if count < FEWEST_CLUSTERS:
         raise InputError(
@@ -40,32 +42,27 @@ def clustered(data: Dataset, absorbed: Sequence[str]) -> tuple[Dataset, int]:
         )
     data = replace(data, layout=replace(data.layout, labels={**data.layout.labels, CLUSTER: term}))
     remark = f"Inference allows for {count:,} clusters of rows ({term.column})."
-    return _without_aliases(data, term).remarking(remark), count
+    return _without_aliases(data, term).remarking(remark), Design(n_clusters=count)
 
 
 def _is_series(data: Dataset) -> bool:
-    """Whether the rows are in the order of a column of dates, with enough of them to split."""
-    names = [name for name in data.identifiers if data.table.kinds[name] == "date"]
+    """Whether the rows are in the order of a column of times, with enough of them to split."""
+    kinds = data.table.kinds
+    names = [name for name in kinds if name in data.identifiers or name.casefold() in YEAR_NAMES]
     if not names or data.n_rows < 3 * FEWEST_CLUSTERS:
         return False
-    columns = (pd.to_datetime(values).dropna() for _, values in _head(data, names).items())
-    return any(
-        (dates.is_monotonic_increasing or dates.is_monotonic_decreasing) and dates.nunique() > 1
-        for dates in columns
-    )
+    head = _head(data, names)
+    return any(_counts_time(head[name].dropna(), kinds[name]) for name in names)
 
 
-def _in_stretches(data: Dataset) -> tuple[Dataset, int]:
-    count = max(round(data.n_rows ** (1 / 3)), FEWEST_CLUSTERS)
-    remark = (
-        f"The rows are in time order, so inference treats {count:,} stretches of them as clusters. "
-        "Series that trend can still look related by chance: use their changes."
-    )
-    return data.mapped(partial(_stretched, count, data.table.n_rows)).remarking(remark), count
-
-
-def _stretched(count: int, n_rows: int, block: Block) -> Block:
-    return replace(block, labels={**block.labels, CLUSTER: block.rows * count // n_rows})
+def _counts_time(values: pd.Series, kind: str) -> bool:
+    """Dates in order; or years, or periods such as 2020Q1, in order and each only once."""
+    if kind == "date":
+        values = pd.to_datetime(values)
+    elif not (values.is_unique and values.astype(str).str.match(_PERIOD).all()):
+        return False
+    in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
+    return in_order and values.nunique() > 1
 
 
 def _small_groups(data: Dataset, absorbed: Sequence[str]) -> Term | None:

@@ -13,16 +13,21 @@ from slicewise.summaries.sampling import hashed_folds
 
 Accumulated = Floats | KeyedSums
 CLUSTER = "groups"
-# Past this many units, a quadratic form's variance is estimated from evenly spaced ones.
-_MOST_UNITS = 4_000
+FEWEST_CLUSTERS = 10
 
 
 @dataclass(frozen=True)
 class Design:
-    """Whether weights are sampling weights (of mean 1), and the number of clusters, if any."""
+    """Whether weights are sampling weights (of mean 1), and the number of clusters, if any.
+
+    The clusters of `serial` rows are stretches of time. These are not quite independent, so their
+    variances are multiplied by `inflation`.
+    """
 
     sampling: bool = False
     n_clusters: int = 0
+    serial: bool = False
+    inflation: float = 1.0
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -38,7 +43,7 @@ class Design:
         """The covariance of the weighted sum of the terms, from their merged summary."""
         if not isinstance(summary, KeyedSums):
             return summary
-        correction = self.n_clusters / self.degrees_of_freedom
+        correction = self.inflation * self.n_clusters / self.degrees_of_freedom
         return correction * _products(summary.totals()[1], diagonal)
 
     def transformed(self, summary: Accumulated, linear: Callable[[Floats], Floats]) -> Accumulated:
@@ -50,7 +55,8 @@ class Design:
     def units(self, terms: Floats, block: Block) -> Floats:
         """Independent rows whose cross-product is the covariance of the terms' weighted sum."""
         if self.n_clusters:
-            return KeyedSums.of(block.labels[CLUSTER], terms, block.weights).totals()[1]
+            sums = KeyedSums.of(block.labels[CLUSTER], terms, block.weights).totals()[1]
+            return np.sqrt(self.inflation) * sums
         return terms if block.weights is None else terms * self.unit_weights(block.weights)[:, None]
 
     def variances(self, terms: Floats, block: Block) -> Floats:
@@ -80,19 +86,3 @@ def _products(units: Floats, diagonal: bool) -> Floats:
 def quantile(level: float, degrees_of_freedom: Floats | float = np.inf) -> Floats:
     """The multiple of a standard error that a two-sided interval spans on each side."""
     return special.stdtrit(np.minimum(degrees_of_freedom, 1e15), (1 + level) / 2)
-
-
-def weighted_chi2_pvalue(statistic: float, mean: float, half_variance: float) -> float:
-    """The upper tail of a weighted sum of χ²₁ variables, from its first two moments."""
-    if mean <= 0 or half_variance <= 0:
-        return 1.0
-    return float(special.chdtrc(mean**2 / half_variance, statistic * mean / half_variance))
-
-
-def quadratic_moments(units: Floats) -> tuple[float, float]:
-    """The mean and half the variance of ‖Σ units‖², for independent rows of mean zero."""
-    some = units[:: -(-len(units) // _MOST_UNITS)]
-    gram = some @ some.T if len(some) < some.shape[1] else some.T @ some
-    between_pairs = np.vdot(gram, gram) - np.sum(np.einsum("ij,ij->i", some, some) ** 2)
-    mean = float(np.vdot(units, units))
-    return mean, float(between_pairs * (mean / (np.trace(gram) or 1.0)) ** 2)

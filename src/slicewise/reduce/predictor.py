@@ -13,6 +13,11 @@ from slicewise.reduce.normal_scores import ScoreCurve, scored
 _FAR = 4.0
 
 
+def project(x: Floats, mean: Floats, components: Floats) -> Floats:
+    """The indices of rows, which may be sparse and so are not centred first."""
+    return x @ components.T - components @ mean
+
+
 @dataclass(frozen=True)
 class Response:
     """The link over the first indices, clipped to `bounds`, and what its intervals need.
@@ -71,7 +76,7 @@ class Predictor:
     def transform(self, x: Floats) -> Floats:
         """The indices (n × K)."""
         own = x[:, : len(self.mean)] if self.effects else x
-        indices = scored(self.curves, own) @ self.components.T - self.components @ self.mean
+        indices = project(scored(self.curves, own), self.mean, self.components)
         return indices - self._effects(x)[:, :-1]
 
     def predict(self, x: Floats) -> Floats:

@@ -97,24 +97,33 @@ def label_roles(groups: Any, absorb: Any) -> dict[str, Any]:
     return {CLUSTER: groups, **{f"{_ABSORB} {k + 1}": name for k, name in enumerate(names)}}
 
 
-def pose(data: Dataset, *, weight_kind: str = "auto", normal_scores: bool = False) -> Problem:
-    """Apply the options that all reductions share to a prepared data set."""
+def pose(
+    data: Dataset,
+    weight_kind: str = "auto",
+    normal_scores: bool = False,
+    most_copies: float = np.inf,
+) -> Problem:
+    """Apply the options that all reductions share to a prepared data set.
+
+    Whole weights with a mean above `most_copies` are not taken for frequencies unasked.
+    """
     check_choice("weight_kind", weight_kind, WEIGHT_KINDS)
     roles = [role for role in data.layout.labels if role.startswith(_ABSORB)]
-    data, n_clusters = clustered(data, roles)
-    problem = Problem(data, Design(n_clusters=n_clusters))
+    problem = Problem(*clustered(data, roles))
     if data.layout.weights is not None:
-        problem = _weighted(problem, weight_kind)
+        problem = _weighted(problem, weight_kind, most_copies)
     if normal_scores:
         problem = _scored(problem)
     return _absorbing(problem, roles) if roles else problem
 
 
-def _weighted(problem: Problem, kind: str) -> Problem:
+def _weighted(problem: Problem, kind: str, most_copies: float) -> Problem:
     data = problem.data
     weights = data.summarise(Weights.of, predictors=False)
     if not weights.rows:
         raise InputError("Every weight is zero; at least one must be above zero.")
+    if kind == "auto" and weights.total > most_copies * weights.rows:
+        kind = "sampling"
     repeats, remarks = weights.are_repeats(kind), [weights.remark(str(data.layout.weights), kind)]
     if repeats and weights.total < min(weights.rows, len(data.feature_names) + 3):
         raise InputError(

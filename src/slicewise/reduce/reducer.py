@@ -15,6 +15,7 @@ from slicewise.errors import InputError, check_count, check_share
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
 from slicewise.reduce.dimension import Columns
+from slicewise.reduce.predictor import project
 from slicewise.reduce.problem import Problem, label_roles, pose
 from slicewise.reduce.whitening import Whitening
 
@@ -190,4 +191,4 @@ def reaching(ratios: Floats, share: float) -> int:
 
 def preview(problem: Problem, mean: Floats, components: Floats) -> Preview:
     rows = problem.sample(PLOTTED_ROWS)
-    return Preview(rows.x @ components.T - components @ mean, rows.y, problem.data.classes)
+    return Preview(project(rows.x, mean, components), rows.y, problem.data.classes)

@@ -91,7 +91,7 @@ class Rows:
         scores = self.tame * self.linear_residuals[:, None]
         plain = self.weights @ np.einsum("ij,ij->i", scores, scores)
         effect = self.design.variances(scores, self.block).sum() / plain if plain else 1.0
-        return self.total / max(effect, 1.0)
+        return self.total / max(effect / self.design.inflation, 1.0)
 
     @cached_property
     def slopes(self) -> Floats:
@@ -132,13 +132,13 @@ class Rows:
         whitening = self.whitening
         return orthonormal(whitening.matrix.T @ (whitening.covariance @ directions.T))
 
-    def residual_shares(self, run: slice, leverage: Floats) -> Floats:
+    def residual_shares(self, leverage: Floats) -> Floats:
         """The share of each row's left-out error that stays in its residual.
 
         `leverage` is per unit of weight.
         """
         if self.design.sampling:
-            leverage = leverage * self.weights[run]
+            leverage = leverage * self.weights
         return np.maximum(1 - leverage, 0.02)
 
     def variances(self, terms: Callable[[slice], Floats]) -> Floats:

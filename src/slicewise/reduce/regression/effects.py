@@ -44,10 +44,9 @@ class Contrast:
 def find_contrasts(rows: Rows, sources: Sequence[str]) -> list[Contrast]:
     """`sources` names the table column behind each column of the rows."""
     x, names, contrasts = rows.block.x, np.array(sources), []
-    head, zeros = x[:100], rows.mean(x == 0)
-    maybe_binary = ((head == 0) | (head == 1)).all(axis=0)
+    zeros = rows.mean(x == 0)
     for j in rows.whitening.kept:
-        if maybe_binary[j] and np.isin(x[:, j], (0, 1)).all():
+        if rows.whitening.binary[j]:
             contrasts.append(Contrast(SWITCH, j, np.flatnonzero(names == names[j])))
         elif zeros[j] > 0.5:
             step = _STEP * rows.whitening.scale[j]

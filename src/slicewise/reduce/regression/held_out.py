@@ -1,11 +1,13 @@
 """How well the whole recipe predicts rows that it never saw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
+from slicewise.data.loop import on_all_cores
 from slicewise.data.scoring import r_squared
 from slicewise.errors import InputError
 from slicewise.reduce.design import Design
@@ -20,6 +22,8 @@ _ENOUGH_ROWS = 4_000
 _MOST_TRAINING_ROWS = 20_000
 _MOST_ERRORS = 2_000
 _MANY_CLUSTERS = 500
+# Fits to fewer rows are mostly Python, so threads would only wait for one another.
+_WORTH_THREADS = 2_000
 
 
 @dataclass(frozen=True)
@@ -54,21 +58,24 @@ def hold_out(recipe: Recipe, whole: Fitted, block: Block, seed: int) -> HeldOut 
         return None
     # Folds by rank, not by row number, so that the rows' order changes no figure.
     ranks = np.argsort(np.lexsort([*whole.indices(whole.rows.block.x).T, block.y]))
-    folds, pieces, refits = recipe.design.folds(replace(block, rows=ranks), _FOLDS, seed), [], []
-    for fold in np.unique(folds):
+    folds = recipe.design.folds(replace(block, rows=ranks), _FOLDS, seed)
+    labels, sizes = np.unique(folds, return_counts=True)
+    needed = labels[: np.cumsum(sizes).searchsorted(_ENOUGH_ROWS) + 1]
+
+    def without(fold: int) -> tuple[Fitted, Floats]:
         training = thinned(block.take(np.flatnonzero(folds != fold)), _MOST_TRAINING_ROWS)
-        try:
-            fitted = recipe.fit_afresh(training)
-        except InputError:  # A named method can need more rows or slices than a fold leaves it.
-            return None
-        refits.append(fitted)
-        pieces.append(_errors(fitted, block.take(np.flatnonzero(folds == fold))))
-        if sum(piece.shape[1] for piece in pieces) >= _ENOUGH_ROWS:
-            break
-    return replace(_summed_up(pieces), refits=tuple(refits) if len(refits) == _FOLDS else ())
+        fitted = recipe.fit_afresh(training)
+        return fitted, _errors(fitted, block.take(np.flatnonzero(folds == fold)))
+
+    each = on_all_cores if len(block) >= _WORTH_THREADS else map
+    try:
+        refits, pieces = zip(*each(without, needed), strict=True)
+    except InputError:  # A named method can need more rows or slices than a fold leaves it.
+        return None
+    return replace(_summed_up(pieces), refits=refits if len(refits) == _FOLDS else ())
 
 
-def _summed_up(pieces: list[Floats]) -> HeldOut:
+def _summed_up(pieces: Sequence[Floats]) -> HeldOut:
     y, weights, errors, linear_errors, spreads = np.hstack(pieces)
     r2, linear_r2 = (r_squared(y, own, weights) for own in (errors, linear_errors))
     # Evenly spaced quantiles keep the weights' effect, and a model file small.

@@ -12,7 +12,7 @@ from slicewise.data.prepare import prepare
 from slicewise.reduce.columns import dense_columns
 from slicewise.reduce.design import CLUSTER, Design
 from slicewise.reduce.link import Link
-from slicewise.reduce.predictor import Response
+from slicewise.reduce.predictor import Response, project
 from slicewise.reduce.problem import Problem
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.regression.search import MOST_DIRECTIONS, Found, find_directions
@@ -42,7 +42,7 @@ class Fitted:
 
     def indices(self, x: Floats) -> Floats:
         """Of rows that hold `columns` only."""
-        return x @ self.components.T - self.components @ self.centre
+        return project(x, self.centre, self.components)
 
     @property
     def response(self) -> Response:
@@ -83,7 +83,7 @@ class Recipe:
             components = self.reducer.components_[:MOST_DIRECTIONS, columns]
             centre = self.reducer.mean_[columns]
             if not refined:
-                link = fit_link_precisely(rows, rows.block.x @ components.T - components @ centre)
+                link = fit_link_precisely(rows, project(rows.block.x, centre, components))
                 return Fitted(columns, rows, centre, components, link, bounds)
             found = find_directions(rows, start=leading_bits(components, 20))
         link = found.mean.smooth.link

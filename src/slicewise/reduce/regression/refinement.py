@@ -116,18 +116,19 @@ class IndexFit:
             @ pull**2
         )
 
-    def influence(self, run: slice) -> tuple[Floats, Floats]:
-        """For a run of rows: each one's pull on the parameters per unit of residual, and the
-        residual that it would have if it were left out."""
-        rows = self.rows
-        jacobian = self.jacobian(rows.z[run])
-        pull = jacobian @ self.inverse
-        leverage = np.einsum("ij,ij->i", pull, jacobian)
-        return pull, rows.left_out(run, self.residuals[run], leverage)
-
     @cached_property
+    def residual_shares(self) -> Floats:
+        rows, inverse = self.rows, self.inverse
+
+        def leverage(run: slice) -> list[Floats]:
+            jacobian = self.jacobian(rows.z[run])
+            return [np.einsum("ij,ij->i", jacobian @ inverse, jacobian)]
+
+        return rows.residual_shares(np.concatenate(rows.summarise(leverage)))
+
+    @property
     def left_out_residuals(self) -> Floats:
-        return np.concatenate(self.rows.summarise(lambda run: [self.influence(run)[1]]))
+        return self.residuals / self.residual_shares
 
     def oriented(self) -> "IndexFit":
         """The same fit, with the indices in order of importance and rising with the response."""
@@ -170,11 +171,15 @@ def descend(fit: IndexFit, steps: int) -> IndexFit:
                 break
         else:
             return fit
-        gain = rows.effective_size * np.log(fit.smooth.objective / smooth.objective)
-        fit = IndexFit(rows, vectors, smooth)
-        if gain < _NEGLIGIBLE * max(1, fit.n_tilts / 4):
+        before, fit = fit, IndexFit(rows, vectors, smooth)
+        if gain(before, fit) < _NEGLIGIBLE * max(1, fit.n_tilts / 4):
             break
     return fit
+
+
+def gain(before: IndexFit, after: IndexFit) -> float:
+    """How much better `after` fits at the same smoothness, on the scale of a χ² statistic."""
+    return after.rows.effective_size * np.log(before.smooth.objective / after.smooth.objective)
 
 
 def _by_importance(fit: IndexFit) -> Floats:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block, Dataset
+from slicewise.data.loop import single_threaded_blas
 from slicewise.errors import InputError, check_count
 from slicewise.estimator import TableRegressor
 from slicewise.findings import Findings
@@ -29,7 +30,6 @@ from slicewise.reduce.sir import SIR
 from slicewise.reduce.slicing import check_varies
 from slicewise.summaries.order import SortedValues
 from slicewise.summaries.sampling import seed_from
-from slicewise.summaries.weights import Weights
 
 _LINK_ROWS = 50_000
 _MOST_COPIES = 10
@@ -153,12 +153,8 @@ class IndexRegressor(TableRegressor, IndexModel):
         return regressor_findings(self)
 
     def _pose(self, data: Dataset) -> Problem:
-        kind = self.weight_kind
-        if kind == "auto" and data.layout.weights is not None:
-            # A link would trace every row that it took for dozens of exact copies.
-            weights = data.summarise(Weights.of, predictors=False)
-            kind = "sampling" if weights.total > _MOST_COPIES * weights.rows else kind
-        return pose(data.with_indicator(), weight_kind=kind, normal_scores=self.normal_scores)
+        # A link would trace every row that it took for dozens of exact copies.
+        return pose(data.with_indicator(), self.weight_kind, self.normal_scores, _MOST_COPIES)
 
     def _fit(self, problem: Problem) -> None:
         self._check(problem)
@@ -175,7 +171,8 @@ class IndexRegressor(TableRegressor, IndexModel):
         count = None if self.n_components == "auto" else int(self.n_components)
         reducer = None if automatic else self.reducer_
         recipe = Recipe(problem.design, reducer, count, wide, self.refine, self.clip)
-        fitted = recipe.fit(block)
+        with single_threaded_blas():
+            fitted = recipe.fit(block)
         self.selected_ = wide or hasattr(reducer, "support_")
         self._keep_fit(block, fitted)
         if self.refined_ and not self.selected_:

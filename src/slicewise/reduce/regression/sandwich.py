@@ -1,23 +1,64 @@
 """Standard errors after refinement, from the model linearised around its fit."""
 
-from functools import reduce
-from operator import add
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from slicewise.arrays import Floats
+from slicewise.reduce.design import CLUSTER
 from slicewise.reduce.regression.refinement import IndexFit
 from slicewise.reduce.rows import Rows
+from slicewise.reduce.sliced import with_ones
+from slicewise.summaries.keyed import KeyedSums
+
+# Among more clusters than this, leaving out a whole one differs little from leaving out a row.
+_FEW_CLUSTERS = 1_000
+
+
+@dataclass(frozen=True)
+class _Linearised:
+    """A least-squares fit, and the `derivatives` (P × figures) of some figures in its parameters.
+
+    `inverse` takes a row of the `jacobian` at z, times its residual, to its pull on the parameters.
+    """
+
+    rows: Rows
+    jacobian: Callable[[Floats], Floats]
+    inverse: Floats
+    residuals: Floats
+    residual_shares: Floats
+    derivatives: Floats
+
+    def terms(self, run: slice) -> Floats:
+        """Each row's pull on the figures, by the error of a fit without it or its cluster."""
+        rows, jacobian = self.rows, self.jacobian(self.rows.z[run])
+        errors = self.residuals[run] / self.residual_shares[run]
+        # The inflation of stretches of time allows for their leverage already.
+        if 0 < rows.design.n_clusters <= _FEW_CLUSTERS and not rows.design.serial:
+            pulls = self._cluster_pulls[rows.block.labels[CLUSTER][run]]
+            drawn = np.einsum("ij,ij->i", jacobian, pulls)
+            errors = self.residuals[run] + drawn / self.residual_shares[run]
+        return jacobian @ (self.inverse @ self.derivatives) * errors[:, None]
+
+    @cached_property
+    def _cluster_pulls(self) -> Floats:
+        rows, clusters = self.rows, self.rows.block.labels[CLUSTER]
+        pulls = rows.weights * self.residuals
+        sums = rows.summarise(
+            lambda run: KeyedSums.of(clusters[run], self.jacobian(rows.z[run]), pulls[run])
+        )
+        return sums.dense(clusters.max() + 1) @ self.inverse
 
 
 def parameter_variances(*parts: tuple[IndexFit, Floats]) -> Floats:
     """The variances of figures with these derivatives (P × figures) in fits to the same rows."""
-
-    def terms(run: slice, fit: IndexFit, derivatives: Floats) -> Floats:
-        pull, residuals = fit.influence(run)
-        return pull @ derivatives * residuals[:, None]
-
-    sampling = parts[0][0].rows.variances(lambda run: reduce(add, (terms(run, *p) for p in parts)))
+    models = [
+        _Linearised(fit.rows, fit.jacobian, fit.inverse, fit.residuals, fit.residual_shares, own)
+        for fit, own in parts
+    ]
+    sampling = models[0].rows.variances(lambda run: np.sum([m.terms(run) for m in models], axis=0))
     return sampling + sum(fit.smoothing_variances(derivatives) for fit, derivatives in parts)
 
 
@@ -42,15 +83,14 @@ def length_variances(fit: IndexFit) -> Floats:
 
 
 def least_squares_variances(rows: Rows) -> Floats:
-    """Of the linear coefficients in the columns' units, from left-out residuals (HC3)."""
-
-    def terms(run: slice) -> Floats:
-        z = rows.z[run]
-        leverage = (1 + np.einsum("ij,ij->i", z, z)) / rows.total
-        residuals = rows.left_out(run, rows.linear_residuals[run], leverage)
-        return z @ rows.whitening.matrix.T * (residuals / rows.total)[:, None]
-
-    return rows.variances(terms)
+    """Of the linear coefficients in the columns' units (HC3, or its like for clusters)."""
+    matrix = rows.whitening.matrix
+    leverage = (1 + np.einsum("ij,ij->i", rows.z, rows.z)) / rows.total
+    inverse = np.eye(matrix.shape[1] + 1) / rows.total
+    derivatives = np.vstack([np.zeros(len(matrix)), matrix.T])
+    shares = rows.residual_shares(leverage)
+    model = _Linearised(rows, with_ones, inverse, rows.linear_residuals, shares, derivatives)
+    return rows.variances(model.terms)
 
 
 def _through_tilts(fit: IndexFit, derivatives: Floats) -> Floats:

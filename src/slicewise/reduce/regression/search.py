@@ -9,7 +9,8 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.reduce.kernels import directional_kernel, sir_kernel
 from slicewise.reduce.regression.compression import Compression, is_swayed
-from slicewise.reduce.regression.refinement import IndexFit, descend, refine
+from slicewise.reduce.regression.criteria import criterion, deviance
+from slicewise.reduce.regression.refinement import IndexFit, descend, gain, refine
 from slicewise.reduce.regression.smoothing import TRIAL_WIDTH, WIDTHS
 from slicewise.reduce.rows import Rows, complement
 from slicewise.reduce.sliced import Sliced
@@ -25,7 +26,10 @@ _TUNING_ROWS = 25_000
 _CURVE_CHARGE = 12.0
 # A direction that the criterion does not ask for is still kept if its trend is this significant.
 _TREND_LEVEL, _SPREAD_TREND_LEVEL = 0.03, 0.01
-_LEAST_CHARGE = 3.5
+# The most deviance per row that a search of its own can be expected to save a compressed response.
+_GAIN_OF_A_SEARCH = 0.15
+# A direction is given up if this many more rounds like its last would not earn its charge.
+_PATIENCE = 15
 _CURVATURE, _LINE = "principal Hessians", "least squares"
 _Searched = tuple[IndexFit, tuple[str, ...]]
 
@@ -75,7 +79,7 @@ def _line_as_good(fit: IndexFit) -> IndexFit | None:
     if fit.count != 1 or not fit.rows.slopes.any():
         return None
     line = IndexFit.straight(fit.rows, _unit(fit.rows.slopes))
-    return line if _criterion(line) < _criterion(fit) + _CURVE_CHARGE else None
+    return line if criterion(line) < criterion(fit) + _CURVE_CHARGE else None
 
 
 def _on_the_better_scale(
@@ -83,13 +87,18 @@ def _on_the_better_scale(
 ) -> tuple[IndexFit, tuple[str, ...], Compression | None]:
     """Search on the response and, if wild rows could sway that, on its compressed form too."""
     plain, starts = search(rows)
-    if len(np.unique(rows.y)) > 2 and is_swayed(plain, growth * rows.effective_size):
-        compression = Compression.of(rows)
-        rival, rival_starts = search(compression.applied(rows))
-        # A fit that bends towards wild rows flatters itself, so it must win by a margin.
-        margin = 2 * plain.n_tilts / rows.effective_size
-        if _deviance(rival) + 2 * compression.log_stretch(rows) < _deviance(plain) + margin:
-            return rival, rival_starts, compression
+    if len(np.unique(rows.y)) <= 2 or not is_swayed(plain, growth * rows.effective_size):
+        return plain, starts, None
+    compression = Compression.of(rows)
+    compressed = compression.applied(rows)
+    # A fit that bends towards wild rows flatters itself, so it must win by a margin.
+    margin = 2 * plain.n_tilts / rows.effective_size
+    to_beat = deviance(plain) + margin - 2 * compression.log_stretch(rows)
+    if deviance(IndexFit.at(compressed, plain.vectors)) > to_beat + _GAIN_OF_A_SEARCH:
+        return plain, starts, None
+    rival, rival_starts = search(compressed)
+    if deviance(rival) < to_beat:
+        return rival, rival_starts, compression
     return plain, starts, None
 
 
@@ -116,9 +125,13 @@ def _search(
     kernels, starts = _kernels(rows), []
     for k in range(1, min(most if count is None else count, rows.z.shape[1]) + 1):
         name, vectors = min(_starts(latest, kernels), key=lambda start: _trial(rows, start[1]))
-        latest = refine(IndexFit.at(rows, vectors))
+        start = IndexFit.at(rows, vectors)
+        # Most of the time would go to refining the one direction that is then dropped.
+        if not (trial := _if_promising(start, best) if count is None and k > 1 else start):
+            break
+        latest = refine(trial)
         starts.append(name)
-        if count is not None or _criterion(latest) < _criterion(best):
+        if count is not None or criterion(latest) < criterion(best):
             best = latest
         elif k > 1:  # An interaction can hide from one index and show in two.
             break
@@ -127,30 +140,19 @@ def _search(
     return best, tuple(starts[: best.count])
 
 
+def _if_promising(fit: IndexFit, best: IndexFit) -> IndexFit | None:
+    """`fit`, some steps on; or None if it gains too slowly to catch up with `best`."""
+    shortfall = criterion(fit) - criterion(best)
+    while shortfall > 0:
+        before, fit = fit, descend(fit, steps=2)
+        shortfall -= gain(before, fit)
+        if _PATIENCE * gain(before, fit) < shortfall:
+            return None
+    return fit
+
+
 def _trial(rows: Rows, vectors: Floats) -> float:
     return IndexFit.at(rows, vectors, [TRIAL_WIDTH]).smooth.score
-
-
-def _criterion(fit: IndexFit) -> float:
-    """Schwarz's criterion, on absolute left-out errors, so that no few wild rows can sway it."""
-    rows, size = fit.rows, fit.rows.effective_size
-    floor = 1e-5 * rows.mean(np.abs(rows.y - rows.mean(rows.y)))
-    error = np.maximum(rows.mean(np.abs(fit.left_out_residuals)), floor)
-    return 2 * size * np.log(error) + _charge(fit)
-
-
-def _deviance(fit: IndexFit) -> float:
-    """Per row, under normal errors, with each direction charged as in the criterion."""
-    rows = fit.rows
-    return (
-        np.log(rows.mean(fit.left_out_residuals**2) + 1e-300) + _charge(fit) / rows.effective_size
-    )
-
-
-def _charge(fit: IndexFit) -> float:
-    size, count = fit.rows.effective_size, fit.n_tilts + fit.count * (fit.count + 1) // 2
-    # Among few rows, a free direction and a free link can fit much of any noise.
-    return count * max(np.log(size) - 2, _LEAST_CHARGE) * size / max(size - 2 * count, 1)
 
 
 def _kernels(rows: Rows) -> dict[str, Floats]:
@@ -174,8 +176,8 @@ def _starts(fit: IndexFit, kernels: dict[str, Floats]) -> Iterator[tuple[str, Fl
         yield name, np.column_stack([fit.vectors, added])
         if fit.count and name in kernels:
             yield name, np.linalg.eigh(kernel)[1][:, : -fit.count - 2 : -1]
-    if not fit.count and rows.slopes.any():
-        yield _LINE, _unit(rows.slopes)
+    if (beside := others @ (others.T @ rows.slopes)).any():
+        yield _LINE, np.hstack([fit.vectors, _unit(beside)])
 
 
 def _spread_direction(mean: IndexFit) -> IndexFit | None:

@@ -15,10 +15,11 @@ TRIAL_WIDTH = 1.0
 _BUMPS = (0, 20, 60, 100)
 # From this many rows on, a link over three indices can afford twice the bumps.
 _MANY_ROWS = 10_000
-_TAIL, _FAR = 2.0, 20.0
+_TAIL, _FAR = 2.0, 5.0
 _PLACED_ON = 5_000
 # Counting each degree of freedom as more than one guards against a rough link in small samples.
 _CAUTION = 1.4
+_PENALTY_STEPS = np.linspace(0, 1, 25)
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,9 @@ def place_bumps(rows: Rows, indices: Floats) -> Bumps:
     """Start at the most central row, and keep adding the row farthest from those chosen."""
     near = np.clip(indices, -_FAR, _FAR)
     location = rows.mean(near)
-    scale = np.maximum(np.sqrt(np.pi / 2) * rows.mean(np.abs(near - location)), 1e-12)
+    # Each deviation counts by its size, or a mass of zeros would make the bumps very narrow.
+    sizes = np.maximum(np.abs(near - location), 1e-12)
+    scale = np.sqrt(2 / np.pi) * rows.mean(sizes**2) / rows.mean(sizes)
     bumps = Bumps(location, scale, indices[:0], 1.0)
     points = bumps.squeezed(indices[:: -(-len(indices) // _PLACED_ON)])
     lengths = np.einsum("ij,ij->i", points, points)
@@ -159,7 +162,8 @@ def _tuned(rows: Rows, indices: Floats, basis: Basis) -> Smooth:
     )
     values, vectors = np.linalg.eigh(rest[:-1, :-1])
     values, pulls = np.maximum(values, 0), (rest[-1, :-1] @ vectors) ** 2
-    penalties = np.geomspace(max(1e-4, 1e-7 * rows.total), max(1e4, 10 * rows.total), 25)
+    least, most = max(1e-4, 1e-7 * rows.total), max(1e4, 10 * rows.total)
+    penalties = least * (most / least) ** _PENALTY_STEPS
     inverse = 1 / (values + penalties[:, None])
     squares = rest[-1, -1] - (inverse * (2 - values * inverse)) @ pulls
     spare = 1 - _CAUTION * (start + inverse @ values) / rows.effective_size

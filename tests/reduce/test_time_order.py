@@ -1,0 +1,67 @@
+"""Rows that form a time series."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from benchmarks.designs import covered, dated
+from slicewise import SIR, IndexRegressor
+
+
+def walks(rng, n=300, d=4):
+    return rng.standard_normal((n, d)).cumsum(axis=0)
+
+
+def test_rows_in_time_order_are_clustered_in_stretches(rng):
+    x = rng.standard_normal((300, 2))
+    y = x[:, 0] + rng.standard_normal(300) / 2
+    data = pd.DataFrame(x, columns=["u", "v"]).assign(y=y)
+    days = pd.date_range("2020-01-01", periods=300)
+    expected = SIR().fit(data, "y", groups=np.arange(300) // 30).component_se_
+    widening = SIR().fit(data.assign(day=days), "y").component_se_ / expected
+    assert_allclose(widening, widening[0, 0])
+    births = SIR().fit(data.assign(day=rng.permutation(days)), "y")
+    assert_allclose(births.component_se_, SIR().fit(data, "y").component_se_)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "is_series"),
+    [
+        ("Year", np.arange(1950, 2010), True),
+        ("year", np.arange(2010.0, 1950, -1), True),
+        ("period", pd.period_range("2000", periods=60, freq="Q").astype(str), True),
+        ("year", np.repeat([2020, 2021, 2022], 20), False),
+        ("code", [f"200{k:02}a" for k in range(60)], False),
+    ],
+)
+def test_years_and_quarters_count_as_time_if_each_occurs_once(rng, name, labels, is_series):
+    data = pd.DataFrame(walks(rng, 60, 3), columns=["u", "v", "y"]).assign(**{name: labels})
+    assert ("time order" in str(SIR().fit(data, "y").summary())) == is_series
+
+
+def test_unrelated_random_walks_get_no_direction_and_honest_intervals(rng):
+    found, ends = 0, []
+    for _ in range(12):
+        model = IndexRegressor().fit(dated(walks(rng)), walks(rng, d=1)[:, 0])
+        found += model.n_components_ > 0
+        ends.append(model.marginal_effects()[["linear_lower", "linear_upper"]].to_numpy())
+    assert found <= 2
+    assert covered(ends, np.zeros(48)) > 0.85
+
+
+def test_a_link_between_wandering_series_is_still_found(rng):
+    x = walks(rng)
+    y = (x[:, 0] - x[:, 0].mean()) ** 2 + rng.standard_normal(300)
+    model = IndexRegressor(inference=False).fit(dated(x), y)
+    assert abs(model.correlations_[0, 0]) > 0.99
+
+
+def test_the_widening_ignores_units_and_shifts(rng):
+    x, y = walks(rng, 320), walks(rng, 320, 1)[:, 0]
+    fits = (
+        IndexRegressor(n_components=1).fit(dated(columns), response)
+        for columns, response in ((x, y), (1e4 * x + 1e6, 1e4 * y))
+    )
+    first, second = (fit.effects_["linear_se"] for fit in fits)
+    assert_allclose(first, second, rtol=1e-6)
