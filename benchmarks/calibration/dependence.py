@@ -7,9 +7,8 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from benchmarks.calibration import Study, draw
-from slicewise import CanonicalCorrelation, InputError, independence_test, scan_lags
+from slicewise import CanonicalCorrelation, InputError, choose, independence_test, scan_lags
 from slicewise.datasets.series import autoregressive, linked
-from slicewise.dependence.describe import is_related
 
 LEVEL, AT_MOST = (0.03, 0.07), (0, 0.07)
 # Each shape with the number and the correlation of the pairs on which power is measured.
@@ -21,9 +20,11 @@ SHAPES = {
 }
 SMALL, MIDDLE, _, WIDE = SHAPES
 MAIN = ("gaussian", "t3", "mostly-zero", "AR(0.9)", "random walk")
+ENTRIES = ("gaussian", "t3", "skewed", "mostly-zero")
 BURN_IN = 60
 # These came within a simulation error of the band's edge in 500 runs.
 MORE_RUNS = ((MIDDLE, "gaussian"), (WIDE, "t3"))
+TESTS = {"verdict": LEVEL, "all pairs": LEVEL, "first pair": LEVEL, "any pair": AT_MOST}
 
 
 def _seasonal(shocks, rng):
@@ -114,22 +115,27 @@ def beside(kind, shape, rng):
     return figures
 
 
-def false_pairs(kind, shape, rng):
-    model = CanonicalCorrelation().fit(*blocks(rng, kind, shape))
+def findings(*data, rows="auto", **labels):
+    model = CanonicalCorrelation(rows=rows).fit(*data, **labels)
     if model.refusal_:
-        return dict.fromkeys(["level", "any pair", "verdict"], np.nan)
-    verdict = is_related(model.pvalue_, model.tested_.pvalues[0], 0.05)
+        return dict.fromkeys(TESTS, np.nan)
     return {
-        "level": model.pvalue_ <= 0.05,
+        "verdict": model.pvalue_ <= 0.05,
+        "all pairs": model.tested_.overall.value <= 0.05,
+        "first pair": model.tested_.strongest.value <= 0.05,
         "any pair": model.n_significant_ > 0,
-        "verdict": verdict,
     }
 
 
-def three_pairs(kind, shape, correlations, rng):
+def found_in(kind, shape, correlations, rng):
+    return findings(*blocks(rng, kind, shape, correlations))
+
+
+def planted_pairs(kind, shape, correlations, rng):
     model = CanonicalCorrelation().fit(*blocks(rng, kind, shape, correlations))
-    count, errors = model.n_significant_, model.debiased_correlations_[:3] - correlations
-    return {"three": count == 3, "too many": count > 3, "debiased − true": errors[0]}
+    excess = model.n_significant_ - len(correlations)
+    error = model.debiased_correlations_[0] - correlations[0]
+    return {"right": excess == 0, "too many": excess > 0, "debiased − true": error}
 
 
 def sorted_rows(law, rng):
@@ -152,22 +158,53 @@ def with_gaps(kind, rng):
     return {"level": rejects(pd.DataFrame(x), pd.DataFrame(y))}
 
 
-def panel(n_units, n_periods, rng, *, kept=1.0, labelled=True):
+def panel(n_units, n_periods, rng, *, width=4, kept=1.0, labelled=True):
     """Random walks with effects of units and periods, and a scale of each unit in both blocks."""
     scales = rng.lognormal(0, 0.5, (n_units, 1, 1))
     x, y = (
         (
-            scales * rng.standard_normal((n_units, n_periods, 4)).cumsum(axis=1)
-            + 3 * rng.standard_normal((n_units, 1, 4))
-            + rng.standard_normal((n_periods, 4)).cumsum(axis=0)
-        ).reshape(-1, 4)
+            scales * rng.standard_normal((n_units, n_periods, width)).cumsum(axis=1)
+            + 3 * rng.standard_normal((n_units, 1, width))
+            + rng.standard_normal((n_periods, width)).cumsum(axis=0)
+        ).reshape(-1, width)
         for _ in "xy"
     )
     units, periods = np.divmod(np.arange(len(x)), n_periods)
     keep = rng.random(len(x)) < kept
     labels = {"groups": units[keep], "time": periods[keep]} if labelled else {}
-    model = CanonicalCorrelation().fit(x[keep], y[keep], **labels)
-    return {"level": model.pvalue_ <= 0.05, "any pair": model.n_significant_ > 0}
+    return findings(x[keep], y[keep], **labels)
+
+
+def districts(rng, shape=(380, 3, 4), correlations=(), *, smooth=False):
+    """Named rows in 16 regions of unequal size, each with its own means and spread.
+
+    The entries are skewed, and resemble the row before; if `smooth`, across the borders too.
+    """
+    n = shape[0]
+    regions = np.sort(rng.choice(16, n, p=rng.dirichlet([5] * 16)))
+    spreads = rng.lognormal(0, 0.3, 16)[regions, None]
+    borders = [] if smooth else np.flatnonzero(np.diff(regions)) + 1
+    x, y = (
+        spreads * np.vstack([autoregressive(part, 0.5) for part in np.split(side, borders)])
+        + 0.7 * draw("skewed", rng, (16, side.shape[1]))[regions]
+        for side in blocks(rng, "skewed", shape, correlations)
+    )
+    names = ["".join(chr(97 + int(digit)) for digit in str(row)) for row in range(n)]
+    return pd.DataFrame(x).add_prefix("x").assign(name=names, region=regions), y
+
+
+def neighbours(shape, correlations, rng, *, labelled=True):
+    table, y = districts(rng, shape, correlations, smooth=not labelled)
+    table = table if labelled else table.drop(columns="region")
+    return findings(choose(table, "x*"), y) | {
+        "as independent": rejects(choose(table, "x*"), y, rows="independent"),
+        "as a series": rejects(choose(table, "x*"), y, rows="series"),
+    }
+
+
+def unequal_clusters(rng):
+    table, y = districts(rng)
+    return findings(choose(table, "x*"), y, groups="region")
 
 
 def clusters(rng):
@@ -211,7 +248,7 @@ def double_sparsity(rng):
 
 
 def studies():
-    exact, counted = {"level": LEVEL}, {"level": LEVEL, "any pair": AT_MOST, "verdict": AT_MOST}
+    exact = {"level": LEVEL}
     for shape in SHAPES:
         for kind in MAIN:
             runs = 1500 if shape == SMALL or (shape, kind) in MORE_RUNS else 500
@@ -227,29 +264,33 @@ def studies():
                     {"refused": (0.95, 1)},
                 )
                 continue
-            yield Study(f"other rows: {kind} {shape}", partial(level, kind, shape), 200, exact)
-    for kind, shape in [
-        *((law, SMALL) for law in ("gaussian", "t3", "skewed", "mostly-zero")),
-        ("random walk", SMALL),
-        ("seasonal", SMALL),
-        ("random walk", MIDDLE),
-        ("seasonal", MIDDLE),
-        ("random walk", WIDE),
-        *((law, (5000, 10, 10)) for law in ("gaussian", "t3", "skewed", "mostly-zero")),
-        ("mostly-zero", (200, 1, 1)),
-        ("AR(0.9)", (40, 2, 2)),
+            runs = 1500 if kind == "common break" else 200
+            yield Study(f"other rows: {kind} {shape}", partial(level, kind, shape), runs, exact)
+    for kind, shape, runs in [
+        *((kind, SMALL, 500) for kind in (*ENTRIES, "random walk", "seasonal", "common break")),
+        ("random walk", MIDDLE, 1000),
+        ("seasonal", MIDDLE, 1500),
+        *((kind, MIDDLE, 300) for kind in ("seasonal AR", "common break", "growing variance")),
+        ("random walk", WIDE, 300),
+        *((law, (5000, 10, 10), 2000 if law == "skewed" else 400) for law in ENTRIES),
+        ("mostly-zero", (200, 1, 1), 500),
+        ("AR(0.9)", (40, 2, 2), 500),
     ]:
-        yield Study(f"no pair: {kind} {shape}", partial(false_pairs, kind, shape), 200, counted)
-    for kind, shape, correlations in [
-        *((kind, SMALL, [0.8, 0.7, 0.6]) for kind in MAIN),
-        *((kind, MIDDLE, [0.98, 0.95, 0.92]) for kind in ("gaussian", "random walk")),
+        yield Study(f"no pair: {kind} {shape}", partial(found_in, kind, shape, ()), runs, TESTS)
+    for kind, shape, correlations, runs in [
+        *((kind, SMALL, [0.8, 0.7, 0.6], 300) for kind in MAIN),
+        ("gaussian", MIDDLE, [0.98, 0.95, 0.92], 300),
+        ("random walk", MIDDLE, [0.98, 0.95, 0.92], 600),
+        ("gaussian", MIDDLE, [0.99] * 10, 300),
     ]:
-        trial = partial(three_pairs, kind, shape, correlations)
-        yield Study(
-            f"three pairs: {kind} {shape}", trial, 200, {"three": (0.85, 1), "too many": AT_MOST}
-        )
+        trial = partial(planted_pairs, kind, shape, correlations)
+        bands = {"right": (0.85, 1), "too many": AT_MOST}
+        yield Study(f"planted: {len(correlations)} pairs, {kind} {shape}", trial, runs, bands)
+    for shape, correlations in ((SMALL, [0.4]), (MIDDLE, [0.85]), (MIDDLE, [0.45] * 10)):
+        trial = partial(found_in, "gaussian", shape, correlations)
+        yield Study(f"weak pairs: {len(correlations)} of {correlations[0]} {shape}", trial, 200)
     for statistic in ("likelihood_ratio", "largest_root"):
-        for kind in ("gaussian", "t3", "skewed", "mostly-zero", "random walk"):
+        for kind in (*ENTRIES, "random walk"):
             trial = partial(level, kind, SMALL, statistic=statistic)
             yield Study(f"statistic: {statistic}, {kind} {SMALL}", trial, 400, exact)
     for law in ("gaussian", "mostly-zero"):
@@ -261,14 +302,31 @@ def studies():
     for kind in ("random walk", "seasonal"):
         yield Study(f"layout: 5% of rows missing, {kind}", partial(with_gaps, kind), 400, exact)
     for name, trial in {
-        "panel 40 × 10": partial(panel, 40, 10),
-        "panel 8 × 60": partial(panel, 8, 60),
-        "panel 40 × 10, a fifth missing": partial(panel, 40, 10, kept=0.8),
-        "panel 20 × 20 without labels": partial(panel, 20, 20, labelled=False),
         "60 clusters": clusters,
         "counts with a varying total": count_table,
         "double sparsity": double_sparsity,
     }.items():
         yield Study(f"layout: {name}", trial, 300, exact)
+    for name, trial in {
+        "panel 40 × 10": partial(panel, 40, 10),
+        "panel 8 × 60": partial(panel, 8, 60),
+        "panel 12 × 30, 30 + 30 columns": partial(panel, 12, 30, width=30),
+        "panel 40 × 10, a fifth missing": partial(panel, 40, 10, kept=0.8),
+        "panel 40 × 10, a fifth missing, 30 + 30 columns": partial(
+            panel, 40, 10, width=30, kept=0.8
+        ),
+        "panel 20 × 20 without labels": partial(panel, 20, 20, labelled=False),
+        "16 clusters of unequal size": unequal_clusters,
+        "districts in regions": partial(neighbours, (380, 3, 4), ()),
+        "districts in regions, 30 + 30 columns": partial(neighbours, (200, 30, 30), ()),
+        "districts without regions": partial(neighbours, (380, 3, 4), (), labelled=False),
+        "districts without regions, 30 + 30 columns": partial(
+            neighbours, (200, 30, 30), (), labelled=False
+        ),
+    }.items():
+        yield Study(f"groups: {name}", trial, 400, TESTS)
+    yield Study(
+        "groups: districts with a pair of 0.3", partial(neighbours, (380, 3, 4), [0.3]), 100
+    )
     bands = {"true lag": (0.9, 1), "any false lag": AT_MOST}
     yield Study("layout: scan of 7 lags, random walk", partial(lag_scan, "random walk"), 200, bands)

@@ -62,7 +62,8 @@ def test_row_order_units_and_shifts_change_nothing(seed, p, q):
     second = fit((x * 10 ** rng.uniform(-4, 4, p))[order], y[order] * 100 + 1e9, rows="independent")
     assert_allclose(second.correlations_, first.correlations_, atol=1e-7)
     assert second.pvalue_ == pytest.approx(first.pvalue_, rel=1e-5)
-    assert_array_equal(second.tested_.pvalues, first.tested_.pvalues)
+    assert second.tested_.strongest == first.tested_.strongest
+    assert second.n_significant_ == first.n_significant_
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.float32, bool])

@@ -77,9 +77,11 @@ def test_the_worked_example_runs(shared):
     )
 
 
-def test_a_cross_section_taken_for_a_series_is_told_the_way_out(run, shared):
+def test_districts_listed_by_region_are_compared_within_their_regions(run, run_json, shared):
+    path = shared / "data/tidy/powiats_2022.csv"
     columns = "--x", "unemployment_rate,mean_wage,urban_share", "--y", "*crimes*"
-    words = " ".join(run("depend", shared / "data/tidy/powiats_2022.csv", *columns).stdout.split())
-    assert "as given, the largest is 0.74" in words
-    assert "--rows independent" in words
-    assert "all pairs together: p" in words
+    words = " ".join(run("depend", path, *columns).stdout.split())
+    assert "related through 1 pair" in words
+    assert "16 groups in voivodeship" in words
+    assert not any(word in words for word in ("series", "period", "shock"))
+    assert run_json("depend", path, *columns, "--cluster", "voivodeship")["n_significant"] == 1

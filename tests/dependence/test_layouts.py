@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from benchmarks.calibration.dependence import districts
+from benchmarks.calibration.dependence import panel as simulated_panel
 from slicewise import CanonicalCorrelation, InputError, choose, independence_test
 from slicewise.dependence.panel import within
 
@@ -59,9 +61,40 @@ def test_a_tiny_table_is_not_taken_for_a_series(blocks):
     assert independence_test(*blocks(5, 1, 1, ())).row_kind == "independent"
 
 
-def test_districts_listed_by_region_are_no_panel(shared):
-    path = shared / "data/tidy/powiats_2022.csv"
-    assert independence_test(path, "flat_price_m2").pvalue < 0.01
+def test_named_rows_in_regions_are_compared_within_them(rng):
+    table, y = districts(rng, correlations=[0.6])
+    model = CanonicalCorrelation().fit(choose(table, "x*"), y)
+    assert (model.row_kind_, model.n_significant_) == ("neighbours", 1)
+    both = pd.DataFrame(np.hstack([table.filter(like="x"), y]))
+    inside = (both - both.groupby(table.region).transform("mean")).to_numpy()
+    wanted = CanonicalCorrelation(rows="independent").fit(inside[:, :3], inside[:, 3:])
+    assert_allclose(model.tested_.correlations, wanted.correlations_)
+
+
+@pytest.mark.parametrize("columns", [[], ["region"]], ids=["regions", "stretches"])
+def test_regions_alone_link_nothing(rng, columns):
+    draws = [districts(rng, (200, 8, 8)) for _ in range(30)]
+    draws = [(choose(table.drop(columns=columns), "x*"), y) for table, y in draws]
+    assert sum(independence_test(*pair).pvalue <= 0.05 for pair in draws) <= 5
+    assert all(independence_test(*pair, rows="independent").pvalue <= 0.05 for pair in draws[:3])
+
+
+def test_names_tell_places_from_periods_and_arrays_take_the_users_word(rng):
+    table, y = districts(rng)
+    table = table.drop(columns="region")
+    labelled = table.assign(name=[f"obs {row}" for row in range(len(y))])
+    assert independence_test(labelled, y).row_kind == "series"
+    told = independence_test(table.filter(like="x").to_numpy(), y, rows="neighbours")
+    assert told.pvalue == independence_test(table, y).pvalue
+    with pytest.raises(InputError, match="no lag"):
+        independence_test(table, y, rows="neighbours", lag=1)
+    with pytest.raises(InputError, match="needs 20 rows"):
+        independence_test(table.filter(like="x")[:15], y[:15], rows="neighbours")
+
+
+@pytest.mark.parametrize("kept", [1.0, 0.9])
+def test_period_effects_do_not_link_the_blocks_of_a_wide_panel(rng, kept):
+    assert sum(simulated_panel(12, 15, rng, width=30, kept=kept)["verdict"] for _ in range(20)) <= 4
 
 
 def test_a_faint_trend_in_a_long_table_is_seen(blocks):

@@ -19,7 +19,7 @@ def depend(
     lag: Annotated[
         str, option("K", "Pair X with Y K periods later; 0:12 scans those lags.", ROWS)
     ] = "0",
-    rows: Annotated[str, option("KIND", "auto, independent or series.", ROWS)] = "auto",
+    rows: Annotated[str, option("KIND", "auto, independent, series or neighbours.", ROWS)] = "auto",
     time: Annotated[str | None, option("COL", "The column of periods.", ROWS)] = None,
     cluster: Cluster = None,
     statistic: Annotated[

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.dependence.blocks import Terms
+from slicewise.dependence.evidence import Treated
 from slicewise.dependence.order import shows_order
 from slicewise.dependence.rows import SAY_INDEPENDENT, HeldRows, Rows, Untestable, glance_share
-from slicewise.dependence.treatment import Treated
 from slicewise.errors import LimitError
 from slicewise.summaries.moments import Moments
 from slicewise.summaries.recoding import recoded, recoding

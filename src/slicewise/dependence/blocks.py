@@ -89,7 +89,7 @@ def read_blocks(
 ) -> Blocks:
     """Check both blocks and choose their columns. Only `lagged` blocks may share a column."""
     joint, timeline = _join(X, Y, lagged), None
-    if rows != "independent" or lagged:
+    if rows in ("auto", "series") or lagged:
         picked = {name for side in joint.sides if side.picked for name in side.columns}
         free = [name for name in joint.table.kinds if name not in picked]
         width = sum(len(side.columns) for side in joint.sides)

@@ -18,9 +18,9 @@ from slicewise.dependence import pairs
 from slicewise.dependence.batches import KeptRows
 from slicewise.dependence.blocks import Blocks, as_cells, is_names, read_batch, read_blocks
 from slicewise.dependence.decomposition import Decomposition, decompose
+from slicewise.dependence.evidence import Treated
 from slicewise.dependence.inquiry import Inquiry, Options, check_lag
 from slicewise.dependence.rows import HeldRows, Rows, Untestable
-from slicewise.dependence.treatment import Treated
 from slicewise.errors import InputError, check_count
 from slicewise.estimator import TableEstimator
 from slicewise.findings import Findings
@@ -38,8 +38,9 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
     n_components : int, "auto" or None, default None
         The pairs that get weights, loadings and scores: so many, the real ones (one at least),
         or all. "All" stops at 100 pairs, unless more are real.
-    rows : {"auto", "independent", "series"}, default "auto"
-        "auto" tells a time series, a panel and a cross-section apart by their dates and order.
+    rows : {"auto", "independent", "series", "neighbours"}, default "auto"
+        "auto" tells a time series, a panel and a cross-section apart by their dates, names and
+        order. "neighbours" is a cross-section whose nearby rows are alike, such as districts.
     lag : int, default 0
         Pair X in each period with Y so many periods later.
     ridge : "auto" or float, default "auto"
@@ -64,8 +65,11 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         All correlations of the data as given, descending; regularised if there is a ridge.
     n_significant_ : int or None
         The number of real pairs. None if no valid test is known; `refusal_` then says why.
-    statistic_, pvalue_ : float
-        The mean squared correlation of the tested rows, and the p-value of independence.
+    pvalue_ : float
+        The p-value of independence. It joins the tests of all pairs together and of the first
+        alone, and no pair is real unless it reaches `alpha`.
+    statistic_ : float
+        The mean squared correlation of the tested rows.
     debiased_correlations_ : ndarray
         Estimates of the real pairs' population correlations, and NaN for the others.
     x_weights_, y_weights_ : DataFrame
@@ -80,7 +84,8 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
     ranks_, ridges_ : tuple
         The number of factors, and the ridge, of X and of Y.
     row_kind_, row_treatment_ : str
-        "independent", "series", "panel", "clusters" or "own past"; and what was done, in words.
+        "independent", "series", "panel", "clusters", "neighbours" or "own past"; and what was
+        done, in words.
 
     Examples
     --------
@@ -143,7 +148,7 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
         rows use a sample. Rows whose order matters get correlations, but no test.
         """
         options, watch = self._options(), self.rows == "auto"
-        if self.lag or self.counts or self.rows == "series":
+        if self.lag or self.counts or self.rows in ("series", "neighbours"):
             raise InputError("partial_fit takes independent rows, without a lag or counts.")
         if not hasattr(self, "_kept"):
             blocks = read_blocks(X, y, None, None, rows=self.rows, lagged=False, counts=False)
@@ -219,7 +224,7 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
     ) -> None:
         self.n_significant_ = tested.count if tested else None
         self.statistic_ = float(np.mean(tested.correlations**2)) if tested else np.nan
-        self.pvalue_ = tested.overall.value if tested else np.nan
+        self.pvalue_ = tested.verdict.value if tested else np.nan
         self.debiased_correlations_ = tested.debiased if tested else np.full(n_pairs, np.nan)
         self.tested_, self.row_treatment_, self.refusal_ = tested, account, refusal
 

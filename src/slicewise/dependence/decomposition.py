@@ -148,8 +148,8 @@ def _check_variation(blocks: list[Factors], removed: int) -> None:
     for name, block in zip("XY", blocks, strict=True):
         if block.rank == 0 and removed:
             raise Untestable(
-                f"{name} holds nothing but trends, seasons or the means of a panel's units and "
-                f"periods, so nothing is left to test. If the rows are independent, say "
+                f"{name} holds nothing but trends, seasons or the means of units, periods or "
+                f"regions, so nothing is left to test. If the rows are independent, say "
                 f"{SAY_INDEPENDENT}."
             )
         if block.rank == 0:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from slicewise.dependence.independence import IndependenceTest, LagScan
 
 MOST_PAIRS_SHOWN = 4
+_TREATED = ("series", "panel", "neighbours")
 STATISTIC_NAMES = {
     "mean_square": "mean squared correlation",
     "ridge": "mean squared regularised correlation",
@@ -78,23 +79,13 @@ def lag_findings(scan: "LagScan") -> Findings:
     return Findings("Dependence by lag", headline, details, (table,), best.data_notes.sentences())
 
 
-def is_related(overall: float, first_pair: float, alpha: float) -> bool:
-    """Simes's rule for the two tests, whose separate verdicts would together err too often."""
-    return max(overall, first_pair) <= alpha or min(overall, first_pair) <= alpha / 2
-
-
 def _verdict(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
-    count, overall = tested.count, _pvalue(model.pvalue_, tested.overall.floor)
-    first = _pvalue(tested.pvalues[0], tested.floor)
-    both = f"all pairs together: {overall}; the first alone: {first}"
-    if not is_related(model.pvalue_, tested.pvalues[0], model.alpha):
-        if count or model.pvalue_ <= model.alpha:
-            return f"The evidence of a link is borderline ({both})."
-        return f"The blocks show no link beyond chance ({overall})."
-    if not count:
-        return f"The blocks are related, but too diffusely for any one pair to stand out ({both})."
-    shown = f"all pairs together: {overall}" if model.pvalue_ <= model.alpha else both
-    return f"The blocks are related through {counted(count, 'pair')} of factors ({shown})."
+    pvalue = _pvalue(tested.verdict.value, tested.verdict.floor)
+    if model.pvalue_ > model.alpha:
+        return f"The blocks show no link beyond chance ({pvalue})."
+    if not tested.count:
+        return f"The blocks are related, but too diffusely for any pair to stand out ({pvalue})."
+    return f"The blocks are related through {counted(tested.count, 'pair')} of factors ({pvalue})."
 
 
 def _leading_pair(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
@@ -103,7 +94,7 @@ def _leading_pair(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
     sentence = f"The strongest pair links {x} with {y}."
     if not np.isnan(tested.debiased[0]):
         sentence += f" Less what chance adds, its correlation is {tested.debiased[0]:.2f}."
-    if model.row_kind_ in ("series", "panel"):
+    if model.row_kind_ in _TREATED:
         given = model.correlations_[0]
         sentence += f" That is after the treatment below; as given, the largest is {given:.2f}."
     return sentence
@@ -112,9 +103,11 @@ def _leading_pair(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
 def _against_noise(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
     name = STATISTIC_NAMES["ridge" if tested.is_regularised else "mean_square"]
     hidden = " Weaker pairs may hide in that noise." * (0 < tested.count < len(tested.correlations))
+    overall, first = (_pvalue(t.value, t.floor) for t in (tested.overall, tested.strongest))
     return (
-        f"{_band(tested.correlations[0], tested.band)}{hidden} The {name} is "
-        f"{format_value(model.statistic_)}; its p-value comes from {tested.overall.source}."
+        f"{_band(tested.correlations[0], tested.band)}{hidden} The p-value allows for two tests: "
+        f"of that pair alone ({first}), and of the {name}, {format_value(model.statistic_)} "
+        f"({overall}, from {tested.overall.source})."
     )
 
 
@@ -162,7 +155,7 @@ def _pair_table(model: "CanonicalCorrelation", tested: TestedPairs) -> Exhibit:
     frame["real"] = frame["pair"] <= tested.count
     note = f"A single pair's p-value comes from {tested.source}"
     note += f", and cannot be below {tested.floor:.2g}." if tested.floor > 1e-5 else "."
-    if model.row_kind_ in ("series", "panel") or tested.is_regularised != (max(model.ridges_) > 0):
+    if model.row_kind_ in _TREATED or tested.is_regularised != (max(model.ridges_) > 0):
         frame["as given"] = pd.Series(model.correlations_)
         note += " The last column has the correlations of the untreated blocks, in their own order."
     return Exhibit("Pairs", frame, note, min(max(tested.count + 2, 5), 20))

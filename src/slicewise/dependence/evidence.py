@@ -2,18 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from slicewise.arrays import Bools, Floats, Ints
+from slicewise.arrays import Bools, Floats
 from slicewise.dependence import formulas
 from slicewise.dependence.decomposition import Decomposition, Ridge, decompose
 from slicewise.dependence.rearranging import (
+    Moves,
     Rearranged,
+    rank_pvalue,
     shifts,
     squared_values,
     successions,
@@ -23,8 +25,10 @@ from slicewise.dependence.shifts import shifted_traces
 
 TRACES = ("mean_square", "ridge")
 STATISTICS = (*TRACES, "likelihood_ratio", "largest_root")
-# With fewer shifts, whole steps of 1/n would leave the level well short of 5%: mid-p is used.
-_COARSE = 150
+# Fewer rows that are not independent get no test.
+FEWEST_ROWS = 20
+_SHIFTS = "circular shifts"
+SeededMoves = Callable[[int, Floats], Iterator[Floats]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class PValue:
     value: float
     source: str
     floor: float = formulas.SMALLEST_PVALUE
+
+    def joined_with(self, other: "PValue") -> "PValue":
+        """Simes's test of two: the larger p-value or twice the smaller, whichever is less."""
+        low, high = sorted((self, other), key=lambda test: test.value)
+        value, floor = min((2 * low.value, 2 * low.floor), (high.value, high.floor))
+        return PValue(value, "Simes's rule", floor)
 
 
 class Draws(NamedTuple):
@@ -67,7 +77,7 @@ class Evidence(ABC):
         """The test of all correlations together, fine enough to be compared with `level`."""
         scores, _, source = self.draws
         most = max(scores.affordable(199, 1999 if name in TRACES else 999), ceil(5 / level) - 1)
-        most = min(most, scores.n_orders)
+        most = min(most, scores.n_moves)
         return PValue(scores.pvalue(_MEASURES.get(name, _trace), most), source, 1 / (most + 1))
 
     def test_pairs(self, level: float) -> list[PValue]:
@@ -75,13 +85,19 @@ class Evidence(ABC):
         scores, found, source = self.draws
         sides = (found.left, found.right)
         left, right = sides if found.x.rank <= found.y.rank else sides[::-1]
-        most = min(max(99, ceil(5 / level) - 1), scores.n_orders)
+        # With 120 ranks, both 5% and half of it fall on a whole rank.
+        most = min(max(120, ceil(6 / level)) - 1, scores.n_moves)
         pvalues = scores.pair_pvalues(left, found.values, right, level, most)
-        return [PValue(float(pvalue), source, 1 / (most + 1)) for pvalue in pvalues]
+        return [PValue(pvalue, source, 1 / (most + 1)) for pvalue in pvalues]
 
     def band(self) -> tuple[float, float]:
         """Where the correlations of unrelated blocks lie."""
-        return self.draws.scores.band() if self.found.is_regularised else self.found.null_law.edges
+        drawn = self.draws.scores.band()
+        if self.found.is_regularised:
+            return drawn
+        # Rows that resemble one another correlate more by chance than the law allows.
+        low, high = self.found.null_law.edges
+        return low, max(high, drawn[1])
 
 
 @dataclass(frozen=True)
@@ -93,43 +109,49 @@ class SeriesRows(Evidence):
     def test(self, name: str, level: float) -> PValue:
         if name not in TRACES:
             return super().test(name, level)
-        scores, n = self.draws.scores, self.found.n_rows
-        traces = shifted_traces(scores.f, scores.g)
-        exceedances, rounds = _reaching(traces, traces[0]).sum(), 1
-        # A scan over lags needs p-values below 1/n. They come from shifts of shuffled stretches.
-        rng = np.random.default_rng(self.seed)
-        while level < 0.05 and rounds * n * level < 5 and exceedances < 10:
-            stretches = np.array_split(np.roll(np.arange(n), rng.integers(n)), 8)
-            order = np.concatenate([stretches[at] for at in rng.permutation(8)])
-            exceedances += _reaching(shifted_traces(scores.f, scores.g[order]), traces[0]).sum()
-            rounds += 1
-        if rounds * n < _COARSE and exceedances > 1:
-            exceedances -= 0.5
-        return PValue(float(exceedances / (rounds * n)), self.draws.source, 1 / (rounds * n))
-
-    @cached_property
-    def draws(self) -> Draws:
         found, n = self.found, self.found.n_rows
         # A direction that both blocks lack would look like dependence: refill it to the average.
         f, g = (
-            np.hstack(
-                [side.scores(x), self.fixed * np.sqrt(side.shrinkage.sum() / found.dimensions)]
-            )
-            for side, x in zip((found.x, found.y), self.rows.held(), strict=True)
+            np.hstack([scores, self.fixed * np.sqrt(side.shrinkage.sum() / found.dimensions)])
+            for side, scores in zip((found.x, found.y), self._scores, strict=True)
         )
-        scores = Rearranged.of(f, g, partial(shifts, n, self.seed), n - 1)
-        return Draws(scores, found, "circular shifts")
+        traces = shifted_traces(f, g)
+        reached, rounds = _reaching(traces, traces[0]).sum(), 1
+        # A scan over lags needs p-values below 1/n. They come from shifts of shuffled stretches.
+        rng = np.random.default_rng(self.seed)
+        while level < 0.05 and rounds * n * level < 5 and reached < 10:
+            stretches = np.array_split(np.roll(np.arange(n), rng.integers(n)), 8)
+            order = np.concatenate([stretches[at] for at in rng.permutation(8)])
+            reached += _reaching(shifted_traces(f, g[order]), traces[0]).sum()
+            rounds += 1
+        return PValue(rank_pvalue(int(reached) - 1, rounds * n - 1), _SHIFTS, 1 / (rounds * n))
+
+    @cached_property
+    def draws(self) -> Draws:
+        scores = Rearranged.of(*self._scores, partial(shifts, self.seed), self.fixed)
+        return Draws(replace(scores, n_moves=2 * self.found.n_rows - 1), self.found, _SHIFTS)
+
+    @cached_property
+    def _scores(self) -> tuple[Floats, Floats]:
+        x, y = self.rows.held()
+        return self.found.x.scores(x), self.found.y.scores(y)
 
 
 @dataclass(frozen=True)
 class GroupedRows(Evidence):
-    """Swaps of whole units, which keep whatever links the rows of one unit."""
+    """Moves of whole groups, which keep whatever links the rows of one group.
 
-    swaps: Callable[[], Iterator[Ints]]
+    `moves` takes a seed and a block. `fixed` spans what both blocks lack and the moves change.
+    """
+
+    moves: SeededMoves
+    source: str
+    fixed: Floats | None = None
 
     @cached_property
     def draws(self) -> Draws:
-        return draws_of(self.found, *self.rows.held(), self.swaps, "swaps of whole units")
+        moves = partial(self.moves, self.seed)
+        return draws_of(self.found, *self.rows.held(), moves, self.source, self.fixed)
 
 
 @dataclass(frozen=True)
@@ -143,14 +165,33 @@ class OwnPast(Evidence):
     def draws(self) -> Draws:
         # On a circle, the given order is exactly one among all orders of the rows.
         x, y = self.series, np.roll(self.series, -self.lag, axis=0)
-        orders = partial(successions, len(x), self.lag, self.seed)
-        return draws_of(decomposed_alike(x, y, self.found), x, y, orders, "row permutations")
+        moves = partial(successions, self.lag, self.seed)
+        return draws_of(decomposed_alike(x, y, self.found), x, y, moves, "row permutations")
+
+
+@dataclass(frozen=True)
+class Treated:
+    """The `rows` to test, from which `removed` dimensions are missing, and an `account` of them.
+
+    `evidence` is None for independent rows.
+    """
+
+    rows: Rows
+    account: str
+    removed: int = 0
+    evidence: Callable[[Rows, Decomposition, int], Evidence] | None = None
 
 
 def draws_of(
-    found: Decomposition, x: Floats, y: Floats, orders: Callable[[], Iterator[Ints]], source: str
+    found: Decomposition,
+    x: Floats,
+    y: Floats,
+    moves: Moves,
+    source: str,
+    fixed: Floats | None = None,
 ) -> Draws:
-    return Draws(Rearranged.of(found.x.scores(x), found.y.scores(y), orders), found, source)
+    scores = Rearranged.of(found.x.scores(x), found.y.scores(y), moves, fixed)
+    return Draws(scores, found, source)
 
 
 def decomposed_alike(x: Floats, y: Floats, found: Decomposition) -> Decomposition:

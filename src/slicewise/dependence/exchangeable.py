@@ -51,6 +51,9 @@ class IndependentRows(Evidence):
             tests.append(max([test, *tests[-1:]], key=lambda each: each.value))
         return tests
 
+    def band(self) -> tuple[float, float]:
+        return super().band() if self.found.is_regularised else self.found.null_law.edges
+
     @cached_property
     def draws(self) -> Draws:
         x, y = self.rows.sample(self.seed)
@@ -69,8 +72,7 @@ class IndependentRows(Evidence):
             for factors, block, wave in ((found.x, x, np.sin), (found.y, y, np.cos))
         )
         order = np.argsort(next(keys) + next(keys))
-        orders = partial(permutations, len(x), self.seed)
-        return draws_of(found, x[order], y[order], orders, source)
+        return draws_of(found, x[order], y[order], partial(permutations, self.seed), source)
 
     def _root_test(self, pair: int, level: float) -> PValue | None:
         found = self.found

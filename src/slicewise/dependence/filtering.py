@@ -16,8 +16,8 @@ from scipy.special import chdtri
 from slicewise.arrays import Floats, Ints
 from slicewise.dependence.autoregression import burg_residuals, innovations
 from slicewise.dependence.breaks import common_steps
+from slicewise.dependence.panel import less_means
 from slicewise.dependence.serial import effective_columns, lagged_products
-from slicewise.summaries.moments import group_sums
 
 LONGEST_SEASON, MOST_WAVES = 400, 6
 _CALENDAR_SEASONS = (28, 30, 48, 52, 96, 168, 365)
@@ -146,12 +146,7 @@ def _without(block: Floats, basis: Floats, phases: Ints) -> Floats:
 
 
 def _less_seasonal_means(block: Floats, phases: Ints) -> Floats:
-    """Subtracts in place."""
-    if not phases.any():
-        return np.subtract(block, block.mean(axis=0), out=block)
-    counts = np.maximum(np.bincount(phases), 1)
-    block -= (group_sums(block, phases, len(counts)) / counts[:, None])[phases]
-    return block
+    return less_means(block, phases) if phases.any() else block - block.mean(axis=0)
 
 
 def _common_season(blocks: list[Floats], times: Ints) -> tuple[int, bool]:

@@ -33,7 +33,8 @@ class IndependenceTest(Displayed):
     correlations, band : ndarray, tuple of float
         The correlations of the tested rows, and where those of unrelated blocks lie.
     row_kind, row_treatment : str
-        "independent", "series", "panel", "clusters" or "own past"; and what was done, in words.
+        "independent", "series", "panel", "clusters", "neighbours" or "own past"; and what was
+        done, in words.
     """
 
     statistic: float

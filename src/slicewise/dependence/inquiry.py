@@ -7,13 +7,13 @@ from typing import Any
 
 from slicewise.dependence.blocks import Blocks, read_blocks
 from slicewise.dependence.decomposition import CROWDED, Decomposition, Ridge, decompose
-from slicewise.dependence.evidence import Evidence
+from slicewise.dependence.evidence import Evidence, Treated
 from slicewise.dependence.exchangeable import IndependentRows
 from slicewise.dependence.rows import Rows, Untestable
-from slicewise.dependence.treatment import Arrangement, Treated, arrange, paired, treat
+from slicewise.dependence.treatment import Arrangement, arrange, paired, treat
 from slicewise.errors import InputError, check_choice, check_share
 
-ROWS = ("auto", "independent", "series")
+ROWS = ("auto", "independent", "series", "neighbours")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Options:
     ) -> tuple[Blocks, Arrangement]:
         if self.rows == "independent" and groups is not None and not lagged:
             raise InputError('Rows in groups are not independent. Leave rows at "auto".')
+        if self.rows == "neighbours" and (lagged or time is not None or groups is not None):
+            raise InputError('rows="neighbours" is for a cross-section: no lag, time or groups.')
         blocks = read_blocks(X, Y, time, groups, rows=self.rows, lagged=lagged, counts=self.counts)
         if (n := blocks.rows.shape[0]) < 3:
             raise InputError(f"Correlations need 3 rows at least; there is n_samples = {n}.")

@@ -9,20 +9,23 @@ from scipy.special import chdtrc
 
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block, Dataset
-from slicewise.data.table import Part, Table
+from slicewise.data.parts import Part
+from slicewise.data.table import Table
+from slicewise.dependence.neighbours import labels_in_runs
 from slicewise.dependence.order import is_flat, unit_columns
 from slicewise.dependence.rows import SAY_INDEPENDENT
 from slicewise.dependence.timeline import Timeline, stacked
 from slicewise.errors import InputError
 
-_SPREAD_ROWS, _MOST_LABELS = 2_000, 50
+_SPREAD_ROWS = 2_000
 
 
-def sorting_column(data: Dataset, stretch: Block) -> str | None:
+def sorting_column(data: Dataset, stretch: Block, *, is_named: bool) -> str | None:
     """The column by which a cross-section was sorted, if that explains the rows' order.
 
     A sorted column rises like an index, but by ragged steps that widen in its tails, and it
-    leaves no order in the other columns. Where only some of that holds, the user must say.
+    leaves no order in the other columns. Where only some of that holds, the user must say,
+    unless the rows have names.
     """
     table, used = data.table, data.layout.encoding.columns
     spread = np.unique(np.linspace(0, table.n_rows - 1, _SPREAD_ROWS).astype(np.intp))
@@ -35,11 +38,11 @@ def sorting_column(data: Dataset, stretch: Block) -> str | None:
             continue
         tails = _wide_tails(whole[~np.isnan(whole)])
         explains = is_flat(_given(key, stretch.x), 1e-3)
-        if explains and (has_ties or tails):
+        if explains and (has_ties or tails or is_named):
             return name
         if name in used and (explains or (tails == 2 and not has_ties)):
             doubt = name
-    if doubt:
+    if doubt and not is_named:
         raise InputError(
             f"The rows are in the order of {doubt!r}, and the data cannot show whether they were "
             f"sorted by it or it moves one way over time. Say {SAY_INDEPENDENT} for a "
@@ -75,11 +78,7 @@ def stacked_units(data: Dataset, block: Block) -> Timeline | None:
 def _possible_units(data: Dataset, n: int) -> Iterator[tuple[Ints, str]]:
     table, used = data.table, set(data.layout.encoding.columns)
     labels = [name for name, kind in table.kinds.items() if kind == "text" or name not in used]
-    if labels and table.named:
-        for name, column in table.to_frame(labels[:_MOST_LABELS]).items():
-            codes = pd.factorize(column, use_na_sentinel=False)[0]
-            if (np.diff(codes) >= 0).all():
-                yield codes, name
+    yield from labels_in_runs(table, labels, np.arange(n))
     lengths = np.arange(3, n // 3 + 1)
     for length in lengths[n % lengths == 0][::-1]:
         yield np.arange(n) // length, f"every {length:,} rows"

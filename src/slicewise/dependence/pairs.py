@@ -21,14 +21,16 @@ class TestedPairs:
     ----------
     count : int
         The number of real pairs.
-    overall : PValue
-        The test of all pairs together: its `value`, its `source`, and its `floor`.
+    verdict : PValue
+        The test of independence, which joins the next two: its `value`, `source` and `floor`.
+    overall, strongest : PValue
+        The test of all pairs together, and that of the first pair alone.
     correlations : ndarray
         All correlations, descending. They are regularised if `is_regularised`.
     debiased : ndarray
         Estimates of the real pairs' population correlations; NaN where there is none.
     pvalues : ndarray
-        For each pair in turn, up to the first that is not real.
+        For each pair in turn, up to the first that is not real. None is below the verdict's.
     source, floor : str, float
         Where those p-values come from, and the smallest that could.
     band : tuple of float
@@ -44,7 +46,9 @@ class TestedPairs:
     __test__ = False  # pytest would take the name for a class of tests
 
     count: int
+    verdict: PValue
     overall: PValue
+    strongest: PValue
     correlations: Floats
     debiased: Floats
     pvalues: Floats
@@ -62,16 +66,22 @@ class TestedPairs:
     @classmethod
     def of(cls, evidence: Evidence, alpha: float, names: Names) -> "TestedPairs":
         found, tests = evidence.found, evidence.test_pairs(alpha)
-        count = sum(test.value <= alpha for test in tests)
+        overall = evidence.test("mean_square", alpha)
+        verdict = overall.joined_with(tests[0])
+        # No pair is real unless the blocks are related.
+        pvalues = np.maximum([test.value for test in tests], verdict.value)
+        count = int((pvalues <= alpha).sum())
         debiased = np.full(len(found.values), np.nan)
         if not found.is_regularised:
             debiased[:count] = debias(found.values[:count], found.null_law)
         return cls(
             count,
-            evidence.test("mean_square", alpha),
+            verdict,
+            overall,
+            tests[0],
             found.values,
             debiased,
-            np.array([test.value for test in tests]),
+            pvalues[: count + 1],
             tests[0].source,
             tests[0].floor,
             evidence.band(),

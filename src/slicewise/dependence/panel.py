@@ -1,14 +1,14 @@
 """Units seen in several rows: remove their fixed effects, and swap whole units."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import gammaln
 
 from slicewise.arrays import Floats, Ints
-from slicewise.dependence.rows import SAY_INDEPENDENT
-from slicewise.errors import InputError, LimitError
+from slicewise.errors import LimitError
 from slicewise.summaries.moments import group_sums, rows_by_group
 
 MOST_PERIODS = 5_000
@@ -23,44 +23,70 @@ def within(block: Floats, units: Ints, periods: Ints) -> Floats:
         )
     block = block - block[0]
     before = np.einsum("ij,ij->j", block, block)
-    weights = np.ones(units.max() + 1)
-    block = _less_effects(block, units, periods, weights)
-    after = np.einsum("ij,ij->j", block, block)
-    block *= np.sqrt(
-        np.divide(1, after, out=np.zeros_like(after), where=after > _VANISHED * before)
-    )
+    less_plain_effects = _effects_remover(units, periods, np.ones(units.max() + 1))
+    block = _scaled(less_plain_effects(block), before)
     # Unweighted period means would carry the wild units' noise into the calm ones, in both blocks.
     for _ in range(2):
-        block = _less_effects(block, units, periods, _precisions(block, units))
-    return block * np.sqrt(_precisions(block, units))[units, None]
+        weights = _precisions(block, units)
+        block = _effects_remover(units, periods, weights)(block)
+    roots = np.sqrt(weights)[units]
+    return less_plain_effects(_evened(block * roots[:, None], roots, periods))
 
 
-def strata(units: Ints, name: str, alpha: float) -> list[Ints]:
+def kept_within(units: Ints, periods: Ints, moved: Iterator[Floats]) -> Iterator[Floats]:
+    """Rearranged blocks less the period effects that the rearrangement made, at their old size.
+
+    The data lack those effects in both blocks, and so correlate more than draws that have them.
+    """
+    less_effects = _effects_remover(units, periods, np.ones(units.max() + 1))
+    for block in moved:
+        rest = less_effects(block)
+        yield rest * (np.linalg.norm(block) / (np.linalg.norm(rest) or 1.0))
+
+
+def within_groups(block: Floats, groups: Ints) -> Floats:
+    """The block less the means of its groups of rows."""
+    block = block - block[0]
+    return _scaled(less_means(block, groups), np.einsum("ij,ij->j", block, block))
+
+
+def strata(units: Ints, alpha: float) -> list[Ints]:
     """For each length, the rows (units × length) of the units that can swap places.
 
-    The rows must be sorted by unit.
+    The rows must be sorted by unit. The list is empty if too few can, for a test at `alpha`.
     """
     lengths = np.bincount(units)
     starts = np.cumsum(lengths) - lengths
     alike = [group for group in rows_by_group(lengths, lengths.max() + 1) if len(group) > 1]
     found = [starts[group, None] + np.arange(lengths[group[0]]) for group in alike]
     orders = sum(gammaln(len(rows) + 1) for rows in found)
-    if orders < np.log(5 / alpha) or 2 * sum(rows.size for rows in found) < len(units):
-        raise InputError(
-            f"The rows are stacked in {len(lengths):,} units ({name}), not one series. A panel's "
-            "test swaps units that have equally many rows, and too few do. Keep one unit or one "
-            f"period with where= (--where) or, if all rows are independent, say {SAY_INDEPENDENT}."
-        )
-    return found
+    is_enough = orders >= np.log(5 / alpha) and 2 * sum(rows.size for rows in found) >= len(units)
+    return found if is_enough else []
 
 
-def unit_swaps(strata: list[Ints], n_rows: int, seed: int) -> Iterator[Ints]:
-    rng = np.random.default_rng(seed)
-    while True:
-        order = np.arange(n_rows)
-        for rows in strata:
-            order[rows] = rng.permutation(rows)
-        yield order
+def less_means(block: Floats, groups: Ints) -> Floats:
+    counts = np.maximum(np.bincount(groups), 1)
+    return block - (group_sums(block, groups, len(counts)) / counts[:, None])[groups]
+
+
+def _scaled(block: Floats, squares_before: Floats) -> Floats:
+    """Columns of length 1, or zeros where only rounding error is left."""
+    after = np.einsum("ij,ij->j", block, block)
+    is_left = after > _VANISHED * squares_before
+    return block * np.sqrt(np.divide(1, after, out=np.zeros_like(after), where=is_left))
+
+
+def _evened(block: Floats, roots: Floats, periods: Ints) -> Floats:
+    """Turn each period's rows, whose sum weighted by `roots` is 0, so that their plain sum is.
+
+    A swap of units keeps plain sums. It would undo weighted ones, and so weaken every draw.
+    """
+    weighted, plain = (
+        v / np.sqrt(np.bincount(periods, v**2))[periods] for v in (roots, np.ones(len(roots)))
+    )
+    sums = group_sums(block, periods, periods.max() + 1, plain)
+    sums /= 1 + np.bincount(periods, weighted * plain)[:, None]
+    return block - (weighted + plain)[:, None] * sums[periods]
 
 
 def _precisions(block: Floats, units: Ints) -> Floats:
@@ -68,16 +94,17 @@ def _precisions(block: Floats, units: Ints) -> Floats:
     return 1 / (spread / (spread.mean() or 1.0) + 0.01)
 
 
-def _less_effects(block: Floats, units: Ints, periods: Ints, weights: Floats) -> Floats:
+def _effects_remover(units: Ints, periods: Ints, weights: Floats) -> Callable[[Floats], Floats]:
     """Least squares on both sets of dummies, with a weight per unit; exact if unbalanced too."""
-    lengths, n_periods = np.bincount(units), periods.max() + 1
-
-    def less_unit_means(values: Floats) -> Floats:
-        return values - (group_sums(values, units, len(lengths)) / lengths[:, None])[units]
-
-    seen = sparse.csr_array((np.sqrt(weights / lengths)[units], (units, periods)))
+    seen = sparse.csr_array((np.sqrt(weights / np.bincount(units))[units], (units, periods)))
     # The effects are known only up to a constant, which the small ridge settles.
     normal = np.diag(np.bincount(periods, weights[units]) * (1 + 1e-10)) - (seen.T @ seen).toarray()
-    block = less_unit_means(block)
-    effects = np.linalg.solve(normal, group_sums(block, periods, n_periods, weights[units]))
-    return block - less_unit_means(effects[periods])
+    factor = cho_factor(normal)
+    by_period = sparse.csr_array((weights[units], (periods, np.arange(len(units)))))
+
+    def less_effects(block: Floats) -> Floats:
+        block = less_means(block, units)
+        effects = cho_solve(factor, by_period @ block, check_finite=False)
+        return block - less_means(effects[periods], units)
+
+    return less_effects

@@ -1,6 +1,5 @@
 """Decide what kind of rows these are, pair them at a lag, and make them ready for a test."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.arrays import Ints
 from slicewise.data.names import counted, listing
-from slicewise.dependence import panel
+from slicewise.dependence import grouped
 from slicewise.dependence.autoregression import has_few_cycles
 from slicewise.dependence.blocks import Blocks
-from slicewise.dependence.decomposition import Decomposition
-from slicewise.dependence.evidence import Evidence, GroupedRows, OwnPast, SeriesRows
+from slicewise.dependence.evidence import FEWEST_ROWS, OwnPast, SeriesRows, Treated
 from slicewise.dependence.filtering import Filter, shocks_of
 from slicewise.dependence.lookalikes import sorting_column, stacked_units
+from slicewise.dependence.neighbours import naming_column
 from slicewise.dependence.order import shows_order
 from slicewise.dependence.rows import (
     SAY_INDEPENDENT,
@@ -29,7 +27,6 @@ from slicewise.dependence.timeline import Timeline
 from slicewise.errors import InputError
 from slicewise.findings import format_value
 
-FEWEST_PERIODS = 20
 _NEIGHBOURS_ALIKE = "since they have no dates but neighbours are alike"
 
 
@@ -37,25 +34,12 @@ _NEIGHBOURS_ALIKE = "since they have no dates but neighbours are alike"
 class Arrangement:
     """The `kind` of the rows with the `reason` for it, and where they lie in time and among units.
 
-    The kind is "independent", "series", "panel", "clusters" or "own past".
+    The kind is "independent", "series", "panel", "clusters", "neighbours" or "own past".
     """
 
     kind: str
     reason: str
     timeline: Timeline | None = None
-
-
-@dataclass(frozen=True)
-class Treated:
-    """The `rows` to test, from which `removed` dimensions are missing, and an `account` of them.
-
-    `evidence` is None for independent rows.
-    """
-
-    rows: Rows
-    account: str
-    removed: int = 0
-    evidence: Callable[[Rows, Decomposition, int], Evidence] | None = None
 
 
 def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
@@ -67,15 +51,20 @@ def arrange(blocks: Blocks, rows: str, *, lagged: bool) -> Arrangement:
     if rows == "auto" and not (lagged or (timeline and timeline.is_binding)):
         if not shows_order(blocks.rows):
             return Arrangement("independent", "since their order shows no trend, cycle or memory")
-        if key := sorting_column(data, blocks.rows.outline.stretch):
-            return Arrangement("independent", f"since sorting by {key} explains their order")
-        reason = _NEIGHBOURS_ALIKE
         # Scattered dates, such as birthdays, are not what ordered these rows.
         timeline = timeline if timeline and timeline.is_in_order else None
+        name = None if timeline else naming_column(data.table)
+        if key := sorting_column(data, blocks.rows.outline.stretch, is_named=bool(name)):
+            return Arrangement("independent", f"since sorting by {key} explains their order")
+        reason = _NEIGHBOURS_ALIKE
+        if name:
+            rows, reason = "neighbours", f"since they have names ({name}) and no dates"
     elif rows == "auto":
         reason = "since a lag was given"
     why = "A lag was given." if lagged else "The order of the rows matters."
     check_held_in_order(data.table, sum(blocks.rows.shape[1:]), why)
+    if rows == "neighbours":
+        return Arrangement("neighbours", reason)
     if timeline is not None and timeline.repeats:
         raise InputError(
             f"Several rows share one {timeline.time}, so they are not one series, and no column "
@@ -123,6 +112,8 @@ def paired(blocks: Blocks, arrangement: Arrangement, lag: int) -> Rows:
 def treat(blocks: Blocks, arrangement: Arrangement, rows: Rows, lag: int, level: float) -> Treated:
     """Make the `paired` rows ready for the test that suits their kind."""
     kind, timeline = arrangement.kind, arrangement.timeline
+    if kind == "neighbours":
+        return grouped.as_neighbours(rows, blocks.data.table, arrangement.reason)
     if timeline is None or kind == "independent":
         return Treated(rows, f"The rows were treated as independent, {arrangement.reason}.")
     if kind == "own past":
@@ -132,36 +123,21 @@ def treat(blocks: Blocks, arrangement: Arrangement, rows: Rows, lag: int, level:
             "of its rows matters at all, so trends and autocorrelation count as findings."
         )
         return Treated(rows, account, 0, partial(OwnPast, series=series, lag=lag))
-    positions = rows.joint().rows
     if timeline.units is None:
-        return _filtered(blocks, rows, timeline, positions, arrangement.reason, level)
+        return _filtered(blocks, rows, timeline, arrangement.reason, level)
     if blocks.shares_columns or (lag and np.array_equal(*blocks.rows.held())):
         raise InputError(
             "In a panel, removing each unit's mean links a column to its own past, so no valid "
             "test is known for blocks that share one. Keep one unit with where= (--where)."
         )
-    units, periods = (_ranks(codes[positions]) for codes in (timeline.units, timeline.periods))
-    swaps = partial(panel.unit_swaps, panel.strata(units, timeline.unit, level), len(units))
-    named = f"{units.max() + 1:,} units ({timeline.unit})"
-
-    def evidence(rows: Rows, found: Decomposition, seed: int) -> Evidence:
-        return GroupedRows(rows, found, seed, partial(swaps, seed))
-
     if kind == "clusters":
-        return Treated(rows, f"The rows were treated as clusters: {named}.", 0, evidence)
-    account = (
-        f"The rows were treated as a panel of {named} over {counted(periods.max() + 1, 'period')}"
-        f"{f' ({timeline.time})' if timeline.time else f', {arrangement.reason}'}. The means of "
-        "units and of periods were removed, so the finding is about changes within a unit."
-    )
-    x, y = (panel.within(block, units, periods) for block in rows.held())
-    return Treated(HeldRows.of(x, y), account, int(units.max() + periods.max()), evidence)
+        return grouped.as_clusters(rows, timeline, level)
+    return grouped.as_panel(rows, timeline, arrangement.reason, level)
 
 
-def _filtered(
-    blocks: Blocks, rows: Rows, timeline: Timeline, positions: Ints, reason: str, level: float
-) -> Treated:
-    needed = max(FEWEST_PERIODS, int(np.ceil(1 / level)))
+def _filtered(blocks: Blocks, rows: Rows, timeline: Timeline, reason: str, level: float) -> Treated:
+    positions = rows.joint().rows
+    needed = max(FEWEST_ROWS, int(np.ceil(1 / level)))
 
     def check(n_rows: int, which: str) -> None:
         if n_rows < needed:
@@ -184,7 +160,7 @@ def _filtered(
     breaks = [_stamp(stamps[row], timeline) for row in shocks.done.breaks]
     account = f"The rows were treated as a time series, {reason}. {_steps(shocks.done, breaks)}"
     if reason == _NEIGHBOURS_ALIKE:
-        account += f" For a cross-section in the order of regions, say {SAY_INDEPENDENT}."
+        account += ' For places listed by region, say rows="neighbours" (--rows neighbours).'
     if not timeline.is_regular:
         account += " The dates are unevenly spaced, and were taken as consecutive."
     evidence = partial(SeriesRows, fixed=shocks.fixed)
@@ -212,7 +188,3 @@ def _steps(done: Filter, breaks: list[str]) -> str:
         gaps = f", with {counted(done.gaps, 'gap')} in time" if done.gaps else ""
         text += f" That cost {counted(done.rows_lost, 'row')}{gaps}."
     return text
-
-
-def _ranks(codes: Ints) -> Ints:
-    return np.unique(codes, return_inverse=True)[1]
