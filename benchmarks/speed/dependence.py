@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from cca_zoo.linear import CCA, RidgeCCA
+from pyarrow.parquet import ParquetWriter
 from statsmodels.multivariate.cancorr import CanCorr
 
 from benchmarks import SHARED
@@ -49,6 +51,7 @@ def races(scale):
         yield Race(f"arrays {name}, statsmodels", ours(x, y), "CanCorr", partial(CanCorr, y, x), 8)
         yield Race(f'rows="auto" {name}', ours(x, y, "auto"), *zoo(x, y))
     yield from _untuned(int(200_000 * scale))
+    yield from _small(scale)
     yield from _series(scale)
     yield from _commands(scale)
 
@@ -71,18 +74,22 @@ def _untuned(n):
     )
     peer = partial(_zoo_on_dummies, texts, plain[1])
     yield Race(f"text columns {n:,} × (10 + 50)", ours(texts, plain[1]), "pandas, cca-zoo", peer)
-    model, fitted = CanonicalCorrelation(3, rows="independent").fit(*plain), zoo(*plain)[1]()
+    head = [side[:20_000] for side in plain]
+    model, fitted = CanonicalCorrelation(3, rows="independent").fit(*head), zoo(*head)[1]()
     both = partial(model.transform, *plain), "cca-zoo", partial(fitted.transform, list(plain))
     yield Race(f"transform {n:,} × (50 + 50)", *both)
-    x, y = blocks(200, 3_000, 4_000)
+
+
+def _small(scale):
+    p, q = int(3_000 * scale), int(4_000 * scale)
+    x, y = blocks(200, p, q)
     peer = partial(RidgeCCA(3, shrinkage=0.5).fit, [x, y])
-    yield Race("very wide 200 × (3,000 + 4,000)", ours(x, y), "cca-zoo", peer)
-    x, y = blocks(300, 60, 50)
-    yield Race("small 300 × (60 + 50), 99 permutations", ours(x, y), *times(100, x, y))
+    yield Race(f"very wide 200 × ({p:,} + {q:,})", ours(x, y), "cca-zoo", peer)
+    x, y = blocks(300 * scale, 60, 50)
+    name = f"{len(x):,} × (60 + 50)"
+    yield Race(f"small {name}, 119 permutations", ours(x, y), *times(100, x, y))
     test = partial(independence_test, x, y, rows="independent")
-    yield Race(
-        "independence_test 300 × (60 + 50)", test, "CanCorr", lambda: CanCorr(y, x).corr_test()
-    )
+    yield Race(f"independence_test {name}", test, "CanCorr", lambda: CanCorr(y, x).corr_test())
 
 
 def _zoo_on_dummies(texts, y):
@@ -91,7 +98,7 @@ def _zoo_on_dummies(texts, y):
 
 def _series(scale):
     if FRED.exists():
-        frame = read(FRED).set_index("date")
+        frame = _lengthened(read(FRED).set_index("date"), scale)
         for name, first, second in (
             ("halves", slice(57), slice(57, None)),
             ("output and labour", slice(19), slice(19, 47)),
@@ -106,26 +113,43 @@ def _series(scale):
             )
     x, y = (side.cumsum(axis=0) for side in blocks(100_000 * scale, 10, 10))
     yield Race(f"series {len(x):,} × (10 + 10)", ours(x, y, "auto"), *times(100, x, y))
-    frame = economy()
-    yield Race(
-        "series, scan of 13 lags 300 × (60 + 50)", partial(scan_lags, frame, "output_*", range(13))
-    )
+    frame = economy(int(300 * scale))
+    scan = partial(scan_lags, frame, "output_*", range(13))
+    yield Race(f"series, scan of 13 lags {len(frame):,} × (60 + 50)", scan)
     x, y = blocks(12 * int(2_000 * scale), 10, 10)
     units, periods = np.divmod(np.arange(len(x)), 12)
     fit = partial(CanonicalCorrelation().fit, x, y, time=periods, groups=units)
     yield Race(f"panel {len(x) // 12:,} × 12 × (10 + 10)", fit, *times(100, x, y))
+    x, y = (side + np.arange(len(x))[:, None] // 500 % 2 for side in (x, y))
+    yield Race(f"neighbours {len(x):,} × (10 + 10)", ours(x, y, "neighbours"), *times(100, x, y))
+
+
+def _lengthened(months, scale):
+    """So many times the months, as years drawn at random."""
+    if scale == 1:
+        return months
+    starts = np.random.default_rng(0).integers(len(months) - 12, size=int(len(months) * scale / 12))
+    rows = (starts[:, None] + np.arange(12)).ravel()
+    return months.iloc[rows].set_axis(pd.Index(range(len(rows)), name="period"))
 
 
 def _commands(scale):
     with tempfile.TemporaryDirectory() as folder:
-        names = [f"{side}_{j}" for side in ("input", "output") for j in range(20)]
-        long = pd.DataFrame(np.hstack(blocks(1_000_000 * scale, 20, 20)), columns=names)
-        for name, frame, format in (
-            ("300 months", economy(), "csv"),
-            (f"{len(long):,} × 40", long, "parquet"),
-        ):
-            path = Path(folder, f"table.{format}")
-            getattr(frame, f"to_{format}")(path, index=False)
+        short, long = Path(folder, "table.csv"), Path(folder, "table.parquet")
+        months, n = economy(int(300 * scale)), int(1_000_000 * scale)
+        months.to_csv(short, index=False)
+        _write_blocks(long, n)
+        for name, path in ((f"{len(months):,} months", short), (f"{n:,} × 40", long)):
+            format = path.suffix[1:]
             run = command("depend", path, "--x", "input_*", "--y", "output_*")
             peer = script(PEER_SCRIPT.format(format=format, path=str(path)))
             yield Race(f"command, {format} {name}", run, "pandas, statsmodels", peer)
+
+
+def _write_blocks(path, n, at_once=1_000_000):
+    names = [f"{side}_{j}" for side in ("input", "output") for j in range(20)]
+    draw = np.random.default_rng(0).standard_normal
+    with ParquetWriter(path, pa.schema(dict.fromkeys(names, pa.float64()))) as writer:
+        for start in range(0, n, at_once):
+            rows = np.hstack(blocks(min(at_once, n - start), 20, 20, draw))
+            writer.write_table(pa.table(list(rows.T), names=names))

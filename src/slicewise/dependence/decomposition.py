@@ -8,10 +8,9 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.dependence.factors import (
     Factors,
-    lengths_of,
+    correlations,
     principal_factors,
     principal_factors_of_rows,
-    triangular_factors,
 )
 from slicewise.dependence.laws import Wachter
 from slicewise.dependence.rows import SAY_INDEPENDENT, Rows, Untestable
@@ -83,7 +82,7 @@ def decompose(
         blocks = [principal_factors_of_rows(block) for block in held]
     else:
         principal = drop_factors or ridge not in (0, "if crowded")
-        *blocks, between = factors_from_moments(rows, principal)
+        blocks = list(rows.factors_by(principal_factors) if principal else rows.factors)
     _check_variation(blocks, removed)
     if drop_factors:
         if max(block.n_varying for block in blocks) >= dimensions:
@@ -97,51 +96,32 @@ def decompose(
     first, second = (b.n_varying / dimensions if isinstance(ridge, str) else ridge for b in blocks)
     if ridge:
         if blocks[0].eigenvalues is None:
-            *blocks, between = factors_from_moments(rows, principal=True)
+            blocks = list(rows.factors_by(principal_factors))
         blocks = [blocks[0].with_ridge(first), blocks[1].with_ridge(second)]
     x, y = blocks
     if is_wide:
-        cross = x.scores(held[0]).T @ y.scores(held[1])
+        cross = x.scores_of_own(held[0]).T @ y.scores_of_own(held[1])
     else:
+        between = correlations(rows.moments.scatters[0][:p, p:], x.lengths, y.lengths)
         cross = x.whitener.T @ between @ y.whitener
     left, values, right = _singular(cross)
     values, ridges = np.minimum(values, 1), (float(first), float(second))
     return Decomposition(x, y, left, values, right, n, dimensions, ridges, drop_factors)
 
 
-def debias(correlations: Floats, law: Wachter) -> Floats:
+def debias(values: Floats, law: Wachter) -> Floats:
     """The population correlations that give these sample ones (Bao, Hu, Pan and Zhou 2019).
 
     A value inside the null band says nothing about its population value, and gets NaN.
     """
     (low, high), c1, c2 = law.edges, law.c1, law.c2
     if c1 + c2 >= 1:
-        return np.full(len(correlations), np.nan)
-    squares = np.where(correlations > high, correlations**2, np.nan)
+        return np.full(len(values), np.nan)
+    squares = np.where(values > high, values**2, np.nan)
     root = np.sqrt((squares - low**2) * (squares - high**2))
     return np.sqrt(
         np.minimum((squares - c1 - c2 + 2 * c1 * c2 + root) / (2 - 2 * c1) / (1 - c2), 1)
     )
-
-
-def factors_from_moments(rows: Rows, principal: bool = False) -> tuple[Factors, Factors, Floats]:
-    """Each block's factors, and the correlations between the blocks."""
-    n, p, _ = rows.shape
-    mean, scatter = rows.moments.means[0], rows.moments.scatters[0]
-    lengths = lengths_of(scatter.diagonal(), mean, n)
-    sides = slice(p), slice(p, None)
-
-    def correlations(first: slice, second: slice) -> Floats:
-        scaled = scatter[first, second] / lengths[second]
-        scaled /= lengths[first, None]
-        return scaled
-
-    def factors(side: slice) -> Factors:
-        by_cholesky = not principal and np.isfinite(lengths[side]).any()
-        method = triangular_factors if by_cholesky else principal_factors
-        return method(mean[side], lengths[side], correlations(side, side))
-
-    return factors(sides[0]), factors(sides[1]), correlations(*sides)
 
 
 def _check_variation(blocks: list[Factors], removed: int) -> None:

@@ -134,7 +134,7 @@ class SeriesRows(Evidence):
     @cached_property
     def _scores(self) -> tuple[Floats, Floats]:
         x, y = self.rows.held()
-        return self.found.x.scores(x), self.found.y.scores(y)
+        return self.found.x.scores_of_own(x), self.found.y.scores_of_own(y)
 
 
 @dataclass(frozen=True)
@@ -190,7 +190,7 @@ def draws_of(
     source: str,
     fixed: Floats | None = None,
 ) -> Draws:
-    scores = Rearranged.of(found.x.scores(x), found.y.scores(y), moves, fixed)
+    scores = Rearranged.of(found.x.scores_of_own(x), found.y.scores_of_own(y), moves, fixed)
     return Draws(scores, found, source)
 
 

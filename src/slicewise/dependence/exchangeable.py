@@ -7,9 +7,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from slicewise.dependence import formulas
-from slicewise.dependence.evidence import Draws, Evidence, PValue, decomposed_alike, draws_of
+from slicewise.dependence.evidence import Draws, Evidence, PValue, decomposed_alike
 from slicewise.dependence.extremes import Extremes, is_plainly_tame
-from slicewise.dependence.rearranging import permutations
+from slicewise.dependence.rearranging import Rearranged, permutations
 from slicewise.dependence.rows import LONG_TABLE, Untestable
 
 # The fewest rows for three moments to give a tail, and for the Gaussian formulas to serve unasked.
@@ -72,7 +72,8 @@ class IndependentRows(Evidence):
             for factors, block, wave in ((found.x, x, np.sin), (found.y, y, np.cos))
         )
         order = np.argsort(next(keys) + next(keys))
-        return draws_of(found, x[order], y[order], partial(permutations, self.seed), source)
+        f, g = found.x.scores_of_own(x)[order], found.y.scores_of_own(y)[order]
+        return Draws(Rearranged.of(f, g, partial(permutations, self.seed), None), found, source)
 
     def _root_test(self, pair: int, level: float) -> PValue | None:
         found = self.found

@@ -1,5 +1,6 @@
 """How far a few extreme rows, meeting by chance, can move the correlations of independent rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +10,7 @@ from slicewise.arrays import Floats
 from slicewise.dependence.decomposition import Decomposition
 from slicewise.dependence.factors import Factors
 from slicewise.dependence.formulas import TraceMoments, trace_moments
-from slicewise.dependence.rows import LONG_TABLE, Rows
+from slicewise.dependence.rows import LONG_TABLE, HeldRows, Rows
 
 # Leverages are counted in bins of a quarter of an octave, from 1 downwards.
 _BINS = 160
@@ -30,7 +31,9 @@ class Extremes:
 
     @classmethod
     def of(cls, rows: Rows, found: Decomposition) -> "Extremes":
-        return cls(found, rows.summarise(partial(_binned, found.x, found.y, found.n_rows)))
+        if isinstance(rows, HeldRows):
+            return cls(found, _binned(Factors.scores_of_own, found, *rows.held()))
+        return cls(found, rows.summarise(partial(_binned, Factors.rough_scores, found)))
 
     @property
     def moments(self) -> TraceMoments:
@@ -85,11 +88,14 @@ def is_plainly_tame(rows: Rows, found: Decomposition) -> bool:
     return bool(np.prod(spreads) / n < _MOST_INFLATION / 3 * trace_moments(found).variance)
 
 
-def _binned(first: Factors, second: Factors, n: int, x: Floats, y: Floats) -> Floats:
+def _binned(
+    scores_of: Callable[[Factors, Floats], Floats], found: Decomposition, x: Floats, y: Floats
+) -> Floats:
     sums = []
-    for factors, block in ((first, x), (second, y)):
-        leverages = factors.leverages(block)
+    for factors, block in ((found.x, x), (found.y, y)):
+        scores = scores_of(factors, block)
+        leverages = np.einsum("ij,ij->i", scores, scores).astype(float)
         bins = (-4 * np.log2(np.clip(leverages, _LEVERAGES[-1], 1))).astype(np.intp)
-        excess = leverages - factors.shrinkage.sum() / n
+        excess = leverages - factors.shrinkage.sum() / found.n_rows
         sums.append([np.bincount(bins, w, _BINS) for w in (None, excess**2, excess**2 * excess)])
     return np.array(sums, dtype=float)

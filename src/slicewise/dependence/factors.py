@@ -28,6 +28,8 @@ class Factors:
         principal components.
     redundant : ndarray of int
         The columns that were left out as combinations of others.
+    own_scores : ndarray (rows × rank) or None
+        The scores of the rows that the factors came from, where finding the factors gave them.
     """
 
     mean: Floats
@@ -37,6 +39,7 @@ class Factors:
     shrinkage: Floats
     eigenvalues: Floats | None
     redundant: Ints
+    own_scores: Floats | None = None
 
     @property
     def rank(self) -> int:
@@ -49,15 +52,20 @@ class Factors:
     def scores(self, x: Floats) -> Floats:
         return (x - self.mean) @ (self.whitener / self.lengths[:, None])
 
+    def scores_of_own(self, x: Floats) -> Floats:
+        """The scores of `x`, which must be all the rows that the factors came from."""
+        return self.scores(x) if self.own_scores is None else self.own_scores
+
     def rough_scores(self, x: Floats) -> Floats:
         """In single precision, which takes half the time and serves for a diagnosis."""
-        z = np.divide(x - self.mean, self.lengths, out=np.empty(x.shape, np.float32))
-        return z @ self.whitener.astype(np.float32)
-
-    def leverages(self, x: Floats) -> Floats:
-        """The squared length of each row's scores."""
-        scores = self.scores(x)
-        return np.einsum("ij,ij->i", scores, scores)
+        whitener, scales = self.whitener.astype(np.float32), 1 / self.lengths
+        scores, step = np.empty((len(x), self.rank), np.float32), max(2**15 // x.shape[1], 256)
+        # A few rows at a time stay in the processor's cache.
+        for start in range(0, len(x), step):
+            z = x[start : start + step] - self.mean
+            z *= scales
+            np.dot(z.astype(np.float32), whitener, out=scores[start : start + step])
+        return scores
 
     def spectrum(self) -> Floats:
         """The non-zero eigenvalues of the correlation matrix, descending."""
@@ -76,6 +84,7 @@ class Factors:
             whitener=self.whitener * root,
             structure=self.structure * root,
             shrinkage=shrinkage,
+            own_scores=None if self.own_scores is None else self.own_scores * root,
         )
 
     def above_noise(self, dimensions: int) -> "Factors":
@@ -88,6 +97,7 @@ class Factors:
             whitener=self.whitener[:, :kept],
             structure=self.structure[:, :kept],
             shrinkage=self.shrinkage[:kept],
+            own_scores=None,
         )
 
 
@@ -98,35 +108,51 @@ def lengths_of(squares: Floats, mean: Floats, n_rows: int) -> Floats:
     return np.where(varies(mean, lengths / np.sqrt(max(n_rows, 1))), lengths, np.inf)
 
 
-def triangular_factors(mean: Floats, lengths: Floats, correlations: Floats) -> Factors:
+def correlations(scatter: Floats, row_lengths: Floats, column_lengths: Floats) -> Floats:
+    scaled = scatter / column_lengths
+    scaled /= row_lengths[:, None]
+    return scaled
+
+
+def standardised(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns centred and of length 1, or zero if constant; their means; their lengths."""
+    z = x - x[:1]  # A real row, so that a constant column becomes exactly 0.
+    shift = z.sum(axis=0) / max(len(x), 1)
+    z -= shift
+    mean = x[:1].sum(axis=0) + shift
+    lengths = lengths_of(np.einsum("ij,ij->j", z, z), mean, len(x))
+    z /= lengths
+    return z, mean, lengths
+
+
+def triangular_factors(mean: Floats, lengths: Floats, matrix: Floats) -> Factors:
     """Factors by Cholesky's method, which is the fastest and shows which columns are redundant."""
+    if not matrix.diagonal().any():
+        return principal_factors(mean, lengths, matrix)
     # SciPy has its own BLAS, whose threads would fight NumPy's for the cores.
     with single_threaded_blas():
-        root, inverse, kept = cholesky_in_order(correlations)
+        root, inverse, kept = cholesky_in_order(matrix)
     whitener, structure = inverse, root.T
     if len(kept) < len(mean):
         whitener = np.zeros((len(mean), len(kept)))
         whitener[kept] = inverse
-        structure = correlations @ whitener
+        structure = matrix @ whitener
     redundant = np.setdiff1d(np.flatnonzero(np.isfinite(lengths)), kept, assume_unique=True)
     return Factors(mean, lengths, whitener, structure, np.ones(len(kept)), None, redundant)
 
 
-def principal_factors(mean: Floats, lengths: Floats, correlations: Floats) -> Factors:
-    variances, directions = _leading_eigenpairs(correlations)
+def principal_factors(mean: Floats, lengths: Floats, matrix: Floats) -> Factors:
+    variances, directions = _leading_eigenpairs(matrix)
     return _principal(mean, lengths, variances, directions * np.sqrt(variances))
 
 
 def principal_factors_of_rows(x: Floats) -> Factors:
     """The same from the rows' own n × n products, for a block that is wider than it is long."""
-    mean = x[0] + (x - x[0]).mean(axis=0)
-    z = x - mean
-    lengths = lengths_of(np.einsum("ij,ij->j", z, z), mean, len(x))
-    z /= lengths
+    z, mean, lengths = standardised(x)
     if x.shape[1] < len(x):
         return principal_factors(mean, lengths, z.T @ z)
     variances, scores = _leading_eigenpairs(z @ z.T)
-    return _principal(mean, lengths, variances, z.T @ scores)
+    return replace(_principal(mean, lengths, variances, z.T @ scores), own_scores=scores)
 
 
 def _principal(mean: Floats, lengths: Floats, variances: Floats, structure: Floats) -> Factors:

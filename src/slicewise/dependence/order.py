@@ -11,8 +11,7 @@ from scipy import fft
 from scipy.special import betainc, ndtr
 
 from slicewise.arrays import Floats
-from slicewise.dependence.decomposition import factors_from_moments
-from slicewise.dependence.factors import lengths_of
+from slicewise.dependence.factors import standardised
 from slicewise.dependence.rows import Rows
 from slicewise.dependence.serial import effective_columns, lagged_products, memory_of_factors
 
@@ -24,7 +23,7 @@ def shows_order(rows: Rows, level: float | None = None) -> bool:
     n, p, q = rows.shape
     outline = rows.outline
     pvalues: list[float] = []
-    whitened = factors_from_moments(rows)[:2] if 2 * max(p, q) <= n else (None, None)
+    whitened = rows.factors if 2 * max(p, q) <= n else (None, None)
     for side, factors in zip((slice(p), slice(p, None)), whitened, strict=True):
         z = unit_columns(outline.stretch.x[:, side])
         if len(z) < _FEWEST_ROWS or not z.any():
@@ -40,9 +39,12 @@ def shows_order(rows: Rows, level: float | None = None) -> bool:
         if len(outline.counts) and factors is not None and factors.rank:
             counts = outline.counts[:, None]
             runs = (outline.sums[:, side] - counts * factors.mean) / np.sqrt(np.maximum(counts, 1))
-            runs /= factors.lengths
-            pvalues.append(_in_one(_slow_shares(runs), n))
-            pvalues.append(_in_all(_slow_shares(runs @ factors.whitener), n, factors.rank))
+            runs = (runs / factors.lengths).astype(np.float32)
+            scores = runs @ factors.whitener.astype(np.float32)
+            pvalues += (
+                _in_one(_slow_shares(runs), n),
+                _in_all(_slow_shares(scores), n, factors.rank),
+            )
     return bool(pvalues) and min(pvalues) * len(pvalues) < (level or min(0.1, 4 / n))
 
 
@@ -54,27 +56,29 @@ def is_flat(block: Floats, level: float) -> bool:
 
 def unit_columns(block: Floats) -> Floats:
     """The varying columns, centred and of length 1."""
-    mean = block[:1].sum(axis=0) + (block - block[:1]).sum(axis=0) / max(len(block), 1)
-    z = block - mean
-    lengths = lengths_of(np.einsum("ij,ij->j", z, z), mean, len(z))
-    return (z / lengths)[:, np.isfinite(lengths)]
+    z, _, lengths = standardised(block)
+    return z if np.isfinite(lengths).all() else z[:, np.isfinite(lengths)]
 
 
 def _stretch_pvalues(z: Floats, pooled: Floats) -> Iterator[float]:
     """Order in any one column of `z`, or spread over the columns of `pooled`."""
+    # Single precision halves the time of the transforms. They run along the rows of z.T.
+    is_whitened = pooled is not z
+    z = np.asfortranarray(z, np.float32)
+    pooled = np.asfortranarray(pooled, np.float32) if is_whitened else z
     n, effective = len(z), effective_columns(pooled)
     for shares in (_slow_shares, _wave_shares):
         own = shares(z)
         yield _in_one(own, n)
-        yield _in_all(own if pooled is z else shares(pooled), n, effective)
-    if pooled is z and 10 * effective < z.shape[1]:
-        yield float(ndtr(-memory_of_factors(z) * np.sqrt(n)))
+        yield _in_all(shares(pooled) if is_whitened else own, n, effective)
+    if not is_whitened and 10 * effective < z.shape[1]:
+        yield float(ndtr(-memory_of_factors(z.astype(float)) * np.sqrt(n)))
     lags = slice(1, min(n // 3, _LONGEST_LAG) + 1)
     width = pooled.shape[1]
     # In sparse or heavy-tailed columns a few products make the sum, and the first term says so.
     variances = np.maximum(lagged_products(pooled**2, pooled=True)[lags], width / n)
     sums = lagged_products(pooled, pooled=True)[lags] + width / n
-    scores = np.abs(sums) / np.sqrt(variances * width / effective)
+    scores = np.abs(sums, dtype=float) / np.sqrt(variances * width / effective)
     yield float(4 * min(ndtr(-scores[0]), len(scores) * ndtr(-scores.max())))
 
 
@@ -105,5 +109,7 @@ def _in_all(found: tuple[Floats, Floats], n: int, effective: float) -> float:
 
 
 def _least_likely(shares: Floats, free: Floats, n: int, columns: float) -> float:
-    tails = betainc((n - 1 - free) * columns / 2, free * columns / 2, 1 - np.minimum(shares, 1))
+    tails = betainc(
+        (n - 1 - free) * columns / 2, free * columns / 2, 1 - np.minimum(shares, 1, dtype=float)
+    )
     return float(tails.min()) * len(tails)

@@ -173,11 +173,11 @@ def _first_beaten(cross: Floats, lengths: Floats, bars: Floats) -> int:
         products = cross @ cross.T
         if _is_below(products, bars[-1]):
             return len(bars)
+        if pair == len(bars) - 1 or not _is_below(products, bars[pair]):
+            return pair
         largest = np.linalg.eigvalsh(products)[-1]
         # Removing more pairs only lowers the draw's value, so it cannot beat those above it.
-        passed = int((bars > largest).sum())
-        if passed <= pair or passed == len(bars):
-            return max(pair, passed)
+        passed = int(np.clip((bars > largest).sum(), pair + 1, len(bars) - 1))
         cross, pair = without_leading(cross, lengths[pair:passed]), passed
 
 

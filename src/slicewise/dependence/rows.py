@@ -11,6 +11,7 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block, Dataset
 from slicewise.data.table import Table
+from slicewise.dependence.factors import Factors, correlations, lengths_of, triangular_factors
 from slicewise.errors import InputError, LimitError
 from slicewise.summaries.moments import Moments, check_width, group_sums
 from slicewise.summaries.sampling import sample, sampled
@@ -81,6 +82,23 @@ class Rows(ABC):
     def outline(self) -> Outline:
         block = self.joint()
         return Outline.of(int(block.rows[-1]) + 1, block)
+
+    @cached_property
+    def factors(self) -> tuple[Factors, Factors]:
+        """X's and Y's, by the quickest method."""
+        return self.factors_by(triangular_factors)
+
+    def factors_by(
+        self, method: Callable[[Floats, Floats, Floats], Factors]
+    ) -> tuple[Factors, Factors]:
+        n, p, _ = self.shape
+        mean, scatter = self.moments.means[0], self.moments.scatters[0]
+        lengths = lengths_of(scatter.diagonal(), mean, n)
+        x, y = (
+            method(mean[s], lengths[s], correlations(scatter[s, s], lengths[s], lengths[s]))
+            for s in (slice(p), slice(p, None))
+        )
+        return x, y
 
     @abstractmethod
     def joint(self) -> Block:
