@@ -19,7 +19,7 @@ def delayed(blocks):
     return x[3:], y[:-3]
 
 
-@pytest.mark.parametrize("shape", [(30, 2, 3), (31, 2, 3), (20, 6, 7), (21, 6, 7)])
+@pytest.mark.parametrize("shape", [(30, 2, 3), (31, 2, 3), (20, 6, 8), (21, 6, 8), (260, 24, 24)])
 def test_the_fast_shifts_equal_their_definition(rng, shape):
     def centred(scores):
         products = scores @ scores.T

@@ -13,14 +13,14 @@ from slicewise.arrays import Floats
 from slicewise.data.loop import cores
 from slicewise.dependence.serial import lagged_products
 
-_DIAGONALS_AT_ONCE = 256
+_AT_ONCE = 256
 _MOST_ROWS_SQUARED = 6000
 
 
 def shifted_traces(f: Floats, g: Floats) -> Floats:
     """The statistic for s = 0 … n − 1, less its mean over the shifts."""
     n = len(f)
-    is_wide = f.shape[1] * g.shape[1] > n and n <= _MOST_ROWS_SQUARED
+    is_wide = f.shape[1] * g.shape[1] > 2 * n and n <= _MOST_ROWS_SQUARED
     traces = _by_diagonals(f, g) if is_wide else _by_columns(f, g)
     return traces - traces.mean()
 
@@ -31,7 +31,7 @@ def _by_diagonals(f: Floats, g: Floats) -> Floats:
     a, b = _wrapped_diagonals(f), _wrapped_diagonals(g)
     # Diagonal n − h mirrors diagonal h.
     copies = np.where(2 * np.arange(1, len(a) + 1) == n, 1.0, 2.0)
-    chunks = [slice(h, h + _DIAGONALS_AT_ONCE) for h in range(0, len(a), _DIAGONALS_AT_ONCE)]
+    chunks = [slice(h, h + _AT_ONCE) for h in range(0, len(a), _AT_ONCE)]
     return fft.irfft(sum(copies[h] @ (fft.rfft(a[h]).conj() * fft.rfft(b[h])) for h in chunks), n)
 
 
@@ -39,8 +39,12 @@ def _wrapped_diagonals(scores: Floats) -> Floats:
     """Row h − 1 holds the centred A[t, (t + h) mod n], for h up to n / 2."""
     n = len(scores)
     half = n // 2
-    products = scores @ np.vstack([scores, scores[:half]]).T
-    diagonals = sliding_window_view(products.ravel(), half + 1)[:: n + half + 1, 1:].T.copy()
+    wrapped, diagonals = np.vstack([scores, scores[:half]]), np.empty((half, n))
+    for start in range(0, n, _AT_ONCE):
+        rows = scores[start : start + _AT_ONCE]
+        products = rows @ wrapped[start : start + len(rows) + half].T
+        band = sliding_window_view(products.ravel(), half + 1)[:: len(rows) + half + 1, 1:]
+        diagonals[:, start : start + len(rows)] = band.T
     for h, diagonal in enumerate(diagonals, start=1):
         diagonal[: n - h] -= diagonal[: n - h].sum() / (n - h)
         diagonal[n - h :] -= diagonal[n - h :].sum() / h
