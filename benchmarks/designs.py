@@ -44,8 +44,10 @@ def clustered(rng, n_clusters, size, d):
 
 
 def autoregressive(rng, n, d, persistence):
-    """Independent stationary series of variance 1."""
+    """Independent series of variance about 1; random walks if `persistence` is 1."""
     shocks = normal(rng, n, d)
+    if persistence == 1:
+        return shocks.cumsum(axis=0) * np.sqrt(6 / n)
     shocks[1:] *= np.sqrt(1 - persistence**2)
     return lfilter([1], [1, -persistence], shocks, axis=0)
 
@@ -75,6 +77,7 @@ MODELS = {
     "ratio": Model(lambda x, e: x[:, 0] / (0.5 + (x[:, 1] + 1.5) ** 2) + 0.5 * e, FIRST_TWO),
     "sym": Model(lambda x, e: x[:, 0] ** 2 + 0.5 * e, FIRST),
     "mix": Model(lambda x, e: x[:, 0] ** 2 + x[:, 1] + 0.5 * e, FIRST_TWO),
+    "wave": Model(lambda x, e: np.sin(2 * x[:, 0]) + x[:, 1] / 2 + 0.5 * e, FIRST_TWO),
     "bend": Model(lambda x, e: 2 * np.tanh(x[:, 0] + x[:, 1] / 2) + 0.5 * e, ((1, 0.5),)),
     "growth": Model(lambda x, e: np.exp((x[:, 0] + x[:, 1] / 2) / 3 + 0.3 * e), ((1, 0.5),)),
     "spread": Model(lambda x, e: np.exp(x[:, 0] / 2) * e, FIRST),

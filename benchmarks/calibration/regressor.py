@@ -5,6 +5,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+from scipy.stats import ortho_group
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
@@ -43,6 +44,16 @@ def accuracy(name, law, rng):
         )
         figures["R² on new rows"] = model.score(*_sample(name, law, rng, 2000))
     return figures
+
+
+def turned(name, rng):
+    """The columns are mixed at random, so that no single one is a true direction."""
+    (x, y), turn = _sample(name, "gaussian", rng, N_ROWS), ortho_group.rvs(WIDTH, random_state=rng)
+    model, span = IndexRegressor(inference=False).fit(x @ turn, y), MODELS[name].span(WIDTH) @ turn
+    return {
+        "right count": float(model.n_components_ == len(span)),
+        "error": subspace_error(model.components_, span),
+    }
 
 
 def short_noise(n, d, rng):
@@ -194,11 +205,14 @@ def _real_tables():
 def studies():
     # Half of plain SIR's error on Li's two models, and the right count in nine runs of ten.
     errors = {"quad": (0, 0.18), "ratio": (0, 0.135), "sym": (0, 0.1)}
-    for name in ("null", "lin", "quad", "ratio", "sym", "mix", "spread", "mean and spread"):
+    for name in ("null", "lin", "quad", "ratio", "sym", "mix", "wave", "spread", "mean and spread"):
         bands = {"right count": (0.9, 1), "error": errors.get(name, (0, 1))}
         if name == "spread":  # No worse than SIR, which is told the count.
             bands["error at the right count"] = (0, 0.28)
         yield Study(f"accuracy, {name}", partial(accuracy, name, "gaussian"), 50, bands)
+    for name in ("quad", "ratio"):
+        bands = {"right count": (0.9, 1), "error": errors[name]}
+        yield Study(f"accuracy, {name}, turned", partial(turned, name), 50, bands)
     for name in ("null", "lin", "mix"):
         for law in LAWS[1:]:
             yield Study(

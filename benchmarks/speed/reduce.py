@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.model_selection import KFold, cross_val_score
 from statsmodels.regression.dimred import SlicedInverseReg
 
 from benchmarks.designs import MODELS
@@ -39,6 +40,12 @@ def statsmodels(x, y, n_slices=10):
     return SlicedInverseReg(y, x).fit(slice_n=len(y) // n_slices)
 
 
+def boosting(x, y):
+    if isinstance(x, pd.DataFrame):
+        x = x.astype(dict.fromkeys(x.select_dtypes(exclude="number"), "category"))
+    return HistGradientBoostingRegressor().fit(x, y)
+
+
 def _fit(model, make):
     return model.fit(*make())
 
@@ -50,8 +57,16 @@ def sir_race(name, make, target=2.0, **options):
 
 
 def regressor_race(name, make, **options):
-    peer = partial(_fit, HistGradientBoostingRegressor(), make)
-    return Race(name, partial(_fit, IndexRegressor(**options), make), "gradient boosting", peer)
+    ours = partial(_fit, IndexRegressor(**options), make)
+    return Race(name, ours, "gradient boosting", lambda: boosting(*make()))
+
+
+def _validated(make):
+    """A fit, and as many of five folds as `IndexRegressor` holds out."""
+    x, y = make()
+    folds = list(KFold(5).split(x))[: -(-5 * 4_000 // len(y))]
+    model = HistGradientBoostingRegressor()
+    return model.fit(x, y), cross_val_score(model, x, y, cv=folds)
 
 
 def _with_text(x, y):
@@ -87,21 +102,25 @@ def races(scale):
     for form in FORMS:
         yield sir_race(f"SIR, {n:,} × 20, {form}", partial(_in_form, form, n, 20))
     yield sir_race(f"SIR, {n:,} × 20, 1,000 slices", partial(table, n, 20), n_slices=1000)
-    yield sir_race("SIR, 300 × 8", partial(table, 300, 8))
-    yield Race(
-        f"SIR, {10 * n:,} × 20, ten times the rows",
-        partial(_fit, SIR(), partial(table, 10 * n, 20)),
-    )
+    few = int(300 * scale)
+    yield sir_race(f"SIR, {few:,} × 8", partial(table, few, 8))
 
     for rows in (1_000_000, 20_000, 500):
         rows = int(rows * scale)
         make = partial(table, rows, 20)
         yield regressor_race(f"IndexRegressor, {rows:,} × 20", make)
+        if rows < n:
+            name, ours = f"IndexRegressor, {rows:,} × 20", partial(_fit, IndexRegressor(), make)
+            yield Race(name, ours, "boosting with a held-out R²", partial(_validated, make))
         yield regressor_race(
             f"IndexRegressor, {rows:,} × 20, inference=False", make, inference=False
         )
     yield regressor_race(f"IndexRegressor, {n:,} × 20, frame", partial(_in_form, "frame", n, 20))
-    yield regressor_race("IndexRegressor, 500 × 10,000", partial(table, 500, 10_000))
+    for form in ("Fortran order", "float32", "heavy ties", "ten text columns"):
+        make = partial(_in_form, form, n // 5, 20)
+        yield regressor_race(f"IndexRegressor, {n // 5:,} × 20, {form}", make)
+    few = int(500 * scale)
+    yield regressor_race(f"IndexRegressor, {few:,} × 10,000", partial(table, few, 10_000))
     yield from _other_races(n)
 
 
@@ -114,11 +133,12 @@ def _other_races(n):
         "gradient boosting",
         lambda: peer.predict(x),
     )
-    thin = sparse.random_array((20_000, 5_000), density=0.01, format="csr", rng=0)
-    signal = np.tanh(thin[:, :5].sum(axis=1)) + np.random.default_rng(0).normal(0, 0.1, 20_000)
-    yield Race("IndexRegressor, sparse 20,000 × 5,000", lambda: IndexRegressor().fit(thin, signal))
+    thin = sparse.random_array((n // 50, 5_000), density=0.01, format="csr", rng=0)
+    signal = np.tanh(thin[:, :5].sum(axis=1)) + np.random.default_rng(0).normal(0, 0.1, n // 50)
+    name = f"IndexRegressor, sparse {n // 50:,} × 5,000"
+    yield Race(name, lambda: IndexRegressor().fit(thin, signal))
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (1_000, n // 2):
+        for rows in (n // 1_000, n // 2):
             path = Path(folder) / f"{rows}.csv"
             x, y = table(rows, 20)
             pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(path, index=False)

@@ -25,6 +25,7 @@ def sample(rng, name, n=500, d=6):
         ("sym", ["mean"], 0.08),
         ("quad", ["mean", "mean"], 0.15),
         ("ratio", ["mean", "mean"], 0.15),
+        ("wave", ["mean", "mean"], 0.15),
         ("spread", ["spread"], 0.35),
         ("mean and spread", ["mean", "spread"], 0.3),
     ],
@@ -138,7 +139,8 @@ def test_effects_are_the_changes_in_the_predictions(rng):
     assert effects["rare"] == pytest.approx(
         change(some, {}, {"rare": some["rare"] + 1e-6}) / 1e-6, rel=1e-3
     )
-    assert effects["kind=v"] == pytest.approx(change(data, {"kind": "u"}, {"kind": "v"}))
+    either = data[data["kind"] != "w"]
+    assert effects["kind=v"] == pytest.approx(change(either, {"kind": "u"}, {"kind": "v"}))
 
 
 def test_the_linear_fit_beside_it_is_that_of_statsmodels(rng):
@@ -327,3 +329,13 @@ def test_few_clusters_get_nearly_the_errors_of_leaving_each_out(rng):
     ]
     jackknife = np.sqrt(14 * np.var(slopes, axis=0))[1:]
     assert_allclose(ours, jackknife, rtol=0.1)
+
+
+def test_a_level_is_compared_with_its_base_in_the_rows_that_have_either(rng):
+    """Level b doubles the slope of u, and rows of level c have a far larger u."""
+    level = rng.choice(["a", "b", "c"], 1500)
+    u = rng.standard_normal(1500) + 1 + 4 * (level == "c")
+    y = u * (1 + (level == "b")) + rng.standard_normal(1500) / 4
+    data = pd.DataFrame({"u": u, "v": rng.standard_normal(1500), "level": level})
+    effects = IndexRegressor(inference=False).fit(data, y).effects_["effect"]
+    assert effects["level=b"] == pytest.approx(u[level != "c"].mean(), abs=0.1)

@@ -21,8 +21,9 @@ _DERIVATIVE_ROWS, _STEP = 2_000, 1e-4
 class Contrast:
     """The effect of a column for which the mean slope over all rows would say little.
 
-    A 0/1 column is switched on, from the base level at which its `siblings` are all 0. A column
-    that is mostly zero takes a small `step` in the other rows: no data show the slope at the zeros.
+    A 0/1 column is switched on, from the base level at which its `siblings` are all 0, in the rows
+    of those two levels. A column that is mostly zero takes a small `step` in the other rows: no
+    data show the slope at the zeros.
     """
 
     kind: str
@@ -31,8 +32,10 @@ class Contrast:
     step: float = 1.0
 
     def rows(self, block: Block, size: int) -> Block:
-        if self.kind == NONZERO_SLOPE:
-            block = block.take(np.flatnonzero(block.x[:, self.column]))
+        counted = block.x[:, self.column] != 0
+        if self.kind == SWITCH:  # Rows of other levels may be unlike any that have these two.
+            counted |= ~block.x[:, self.siblings].any(axis=1)
+        block = block if counted.all() else block.take(np.flatnonzero(counted))
         return thinned(block, size)
 
     def ends(self, x: Floats, values: Floats, matrix: Floats) -> tuple[Floats, Floats]:

@@ -81,7 +81,8 @@ class IndexRegressor(TableRegressor, IndexModel):
     effects_ : DataFrame
         Each used column's average marginal effect and least-squares coefficient, with standard
         errors. Its ``kind`` is "slope", averaged over all rows; "switch", the change from a 0/1
-        column's base level; or, for a column that is mostly zero, "nonzero slope".
+        column's base level, in the rows of those two levels; or, for a column that is mostly zero,
+        "nonzero slope".
     held_out_r2_, linear_r2_, n_held_out_
         R² of this model and of least squares on rows that neither saw, and the number of those.
     fences_ : dict

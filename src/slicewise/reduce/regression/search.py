@@ -1,23 +1,18 @@
 """The automatic method: let the link itself say which directions, and how many, it needs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from slicewise.arrays import Floats
-from slicewise.reduce.kernels import directional_kernel, sir_kernel
 from slicewise.reduce.regression.compression import Compression, is_swayed
 from slicewise.reduce.regression.criteria import criterion, deviance
 from slicewise.reduce.regression.refinement import IndexFit, descend, gain, refine
 from slicewise.reduce.regression.smoothing import TRIAL_WIDTH, WIDTHS
-from slicewise.reduce.rows import Rows, complement
-from slicewise.reduce.sliced import Sliced
-from slicewise.reduce.slicing import slice_values
-from slicewise.reduce.whitening import Whitening
-from slicewise.summaries.moments import Moments
-from slicewise.summaries.order import SortedValues
+from slicewise.reduce.regression.starts import LINE, kernels_of, starts_after, unit
+from slicewise.reduce.rows import Rows
 
 MOST_DIRECTIONS = 3
 SEARCH_ROWS = 5_000
@@ -30,7 +25,6 @@ _TREND_LEVEL, _SPREAD_TREND_LEVEL = 0.03, 0.01
 _GAIN_OF_A_SEARCH = 0.15
 # A direction is given up if this many more rounds like its last would not earn its charge.
 _PATIENCE = 15
-_CURVATURE, _LINE = "principal Hessians", "least squares"
 _Searched = tuple[IndexFit, tuple[str, ...]]
 
 
@@ -69,7 +63,7 @@ def find_directions(rows: Rows, count: int | None = None, start: Floats | None =
     guide, spread = guide.oriented(), spread and spread.oriented()
     if few is rows and start is None and (line := _line_as_good(guide)):
         mean = IndexFit.at(rows, line.vectors, WIDTHS if compression else WIDTHS[-1:])
-        return Found(mean, line, spread, (_LINE,), compression is not None)
+        return Found(mean, line, spread, (LINE,), compression is not None)
     mean = IndexFit.at(rows, guide.vectors) if compression else guide
     return Found(mean, guide, spread, starts, compression is not None)
 
@@ -78,7 +72,7 @@ def _line_as_good(fit: IndexFit) -> IndexFit | None:
     """The least-squares line, unless one refined direction clearly beats it."""
     if fit.count != 1 or not fit.rows.slopes.any():
         return None
-    line = IndexFit.straight(fit.rows, _unit(fit.rows.slopes))
+    line = IndexFit.straight(fit.rows, unit(fit.rows.slopes))
     return line if criterion(line) < criterion(fit) + _CURVE_CHARGE else None
 
 
@@ -122,9 +116,9 @@ def _search(
     best = latest = IndexFit.at(rows, rows.z[:0].T, [TRIAL_WIDTH])
     if not rows.z.shape[1] or not np.ptp(rows.y):
         return best, ()
-    kernels, starts = _kernels(rows), []
+    kernels, starts = kernels_of(rows), []
     for k in range(1, min(most if count is None else count, rows.z.shape[1]) + 1):
-        name, vectors = min(_starts(latest, kernels), key=lambda start: _trial(rows, start[1]))
+        name, vectors = min(starts_after(latest, kernels), key=lambda start: _trial(rows, start[1]))
         start = IndexFit.at(rows, vectors)
         # Most of the time would go to refining the one direction that is then dropped.
         if not (trial := _if_promising(start, best) if count is None and k > 1 else start):
@@ -136,7 +130,7 @@ def _search(
         elif k > 1:  # An interaction can hide from one index and show in two.
             break
     if count is None and not best.count and rows.trend_pvalue() < level:
-        return IndexFit.at(rows, _unit(rows.slopes), WIDTHS[-1:]), (_LINE,)
+        return IndexFit.at(rows, unit(rows.slopes), WIDTHS[-1:]), (LINE,)
     return best, tuple(starts[: best.count])
 
 
@@ -153,31 +147,6 @@ def _if_promising(fit: IndexFit, best: IndexFit) -> IndexFit | None:
 
 def _trial(rows: Rows, vectors: Floats) -> float:
     return IndexFit.at(rows, vectors, [TRIAL_WIDTH]).smooth.score
-
-
-def _kernels(rows: Rows) -> dict[str, Floats]:
-    order, width = SortedValues.of(rows.y, rows.block.weights), rows.z.shape[1]
-    whitened = Whitening(np.zeros(width), np.eye(width), np.eye(width), np.arange(width))
-
-    def sliced(n_slices: int) -> Sliced:
-        slices = slice_values(order, n_slices)
-        moments = Moments.of(rows.tame, slices.of(rows.y), len(slices), rows.block.weights)
-        return Sliced(slices, moments, moments.counts, moments.means, whitened)
-
-    return {"SIR": sir_kernel(sliced(10)), "directional regression": directional_kernel(sliced(5))}
-
-
-def _starts(fit: IndexFit, kernels: dict[str, Floats]) -> Iterator[tuple[str, Floats]]:
-    """Vectors with one more direction than `fit`: a kernel's own, or `fit`'s and one beside."""
-    rows, others = fit.rows, complement(fit.vectors)
-    curvature = (rows.tame.T * (rows.weights * fit.residuals)) @ rows.tame
-    for name, kernel in {**kernels, _CURVATURE: curvature @ curvature}.items():
-        added = others @ np.linalg.eigh(others.T @ kernel @ others)[1][:, -1]
-        yield name, np.column_stack([fit.vectors, added])
-        if fit.count and name in kernels:
-            yield name, np.linalg.eigh(kernel)[1][:, : -fit.count - 2 : -1]
-    if (beside := others @ (others.T @ rows.slopes)).any():
-        yield _LINE, np.hstack([fit.vectors, _unit(beside)])
 
 
 def _spread_direction(mean: IndexFit) -> IndexFit | None:
@@ -200,7 +169,3 @@ def _spread_direction(mean: IndexFit) -> IndexFit | None:
 def _sizes(mean: IndexFit) -> Rows:
     # The root tames the long tail of absolute residuals.
     return mean.rows.with_response(np.sqrt(np.abs(mean.residuals)))
-
-
-def _unit(vector: Floats) -> Floats:
-    return vector[:, None] / np.linalg.norm(vector)
