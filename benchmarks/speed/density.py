@@ -10,6 +10,7 @@ from scipy import stats
 
 from benchmarks.speed import Race, command, script
 from slicewise import BinnedDensity, DensityLayers, FunctionalPCA, choose, scan, smooth_counts
+from slicewise.summaries.bins import MAX_CELLS
 
 PEER_SCRIPT = """
 import pandas as pd
@@ -61,7 +62,7 @@ def density_races(scale):
     yield against_kdepy("data frame", pd.DataFrame(x, columns=["a", "b"]))
     yield against_kdepy("weights", x, np.random.default_rng(1).uniform(0.5, 2, len(x)))
     yield against_kdepy("heavy ties", x.round())
-    yield against_kdepy("long tails and zeros", np.exp(x / 2) * (x > -0.5))
+    yield against_kdepy("long tails and zeros", np.exp(x / 2, out=np.zeros_like(x), where=x > -0.5))
     yield against_kdepy("one column", x[:, :1].copy(), points=1024)
     yield against_kdepy("three columns", mixture(len(x), 3), points=32)
     yield against_kdepy(f"{len(x) // 10:,} rows", x[: len(x) // 10])
@@ -75,8 +76,8 @@ def file_races(scale):
     with tempfile.TemporaryDirectory() as folder:
         large, small = Path(folder, "large.parquet"), Path(folder, "small.csv")
         frame.to_parquet(large)
-        frame[:2_000].to_csv(small, index=False)
-        for path, rows in ((small, 2_000), (large, len(frame))):
+        frame[: (few := int(2_000 * scale))].to_csv(small, index=False)
+        for path, rows in ((small, few), (large, len(frame))):
             kind = path.suffix[1:]
             yield Race(
                 f"command, {rows:,} rows of {kind}",
@@ -116,7 +117,8 @@ def curve_races(scale):
 
 def other_races(scale):
     rng = np.random.default_rng(0)
-    for shape in ((50,), (int(100_000 * scale),), (50, 50), (1_000, 1_000), (20, 20, 20)):
+    for cells, axes in ((50, 1), (100_000, 1), (50**2, 2), (1_000**2, 2), (20**3, 3)):
+        shape = (round(min(cells * scale, MAX_CELLS) ** (1 / axes)),) * axes
         counts = rng.poisson(1 + np.sin(np.linspace(0, 6, shape[-1])), shape)
         yield Race(f"counts, {' × '.join(map(str, shape))}", partial(smooth_counts, counts))
     for rows in (4_560, 5_000_000):

@@ -50,7 +50,8 @@ def regression_table(n_rows, n_columns, correlation=0.5, every=10):
     """Standardised predictors with correlation ρ^|i−j|; every tenth matters; noise sd 3."""
     rng = np.random.default_rng(0)
     x = signal.lfilter([1], [1, -correlation], rng.standard_normal((n_rows, n_columns)))
-    x = np.ascontiguousarray((x - x.mean(axis=0)) / x.std(axis=0))
+    x -= x.mean(axis=0)
+    x /= x.std(axis=0)
     return x, x[:, ::every].sum(axis=1) + 3 * rng.standard_normal(n_rows)
 
 
@@ -134,14 +135,15 @@ def _tables(rows, folder):
         yield Race(f"lasso, {name}, {_size(table)}", *sides)
     parquet, small = folder / "long.parquet", folder / "small.csv"
     frame.to_parquet(parquet)
-    frame[:500].to_csv(small, index=False)
+    head = frame[: rows(500)]
+    head.to_csv(small, index=False)
     yield Race(
         f"lasso, scan of Parquet, {_size(frame)}",
         lambda: ours(slicewise.scan(parquet)),
         "pandas, LassoCV",
         lambda: peer(pd.read_parquet(parquet)),
     )
-    for path, reader, table in ((small, "read_csv", frame[:500]), (parquet, "read_parquet", frame)):
+    for path, reader, table in ((small, "read_csv", head), (parquet, "read_parquet", frame)):
         yield Race(
             f"command select, {path.suffix[1:]}, {_size(table)}",
             command("select", path, "--target", "y"),
