@@ -1,6 +1,7 @@
 """False alarms, recovery from contamination, and the level of the test of fit."""
 
 from functools import partial, reduce
+from itertools import product
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from slicewise import fit_table
 from slicewise.tables.cells import margins_of
 from slicewise.tables.design import Design
 from slicewise.tables.likelihood import maximum_likelihood
+from slicewise.tables.outliers import screen
 
 RATIO = "error over maximum likelihood's"
 
@@ -90,8 +92,8 @@ def compound(rng, means):
     return rng.gamma(2 * rng.poisson(means), 0.37)
 
 
-def heavy_tailed(rng, means):
-    return means * np.exp(0.3 * rng.standard_t(5, means.shape))
+def heavy_tailed(rng, means, scale=0.3):
+    return means * np.exp(scale * rng.standard_t(5, means.shape))
 
 
 NOISES = {
@@ -123,6 +125,29 @@ def noisy(noise, shape, mean, rng):
     }
 
 
+def thinly_heavy(side, mean, scale, rng):
+    """Counts so small that Poisson noise hides their heavy tail in all but a cell or two."""
+    means = independent((side, side), 5) * side**2 * mean
+    return {"any flag": flags(rng.poisson(heavy_tailed(rng, means, scale))).any()}
+
+
+def lone(side, mean, rng):
+    """One cell of a Poisson table is raised by 5 or by 8 standard deviations, in square roots."""
+    means = independent((side, side), 5) * side**2 * mean
+    planted, figures = some_cells(rng, means.shape, 0), {}
+    for rise in (5, 8):
+        counts = rng.poisson((np.sqrt(means) + planted * rise / 2) ** 2)
+        for noise in ("auto", "poisson"):
+            figures[f"flagged at {rise}, {noise}"] = flags(counts, noise)[planted].item()
+    return figures
+
+
+def flags(counts, noise="auto"):
+    """`fit_table`'s flags, without the time that it takes to simulate a p-value."""
+    design = Design.of([(0,), (1,)], np.outer(counts.any(axis=1), counts.any(axis=0)))
+    return screen(counts.astype(float), design, noise, 0.05, robust=True).outliers
+
+
 def _name(shape, total, model):
     return f"{'×'.join(map(str, shape))}, N = {total:,}" + f", {model}" * (model != "independence")
 
@@ -139,11 +164,12 @@ def studies():
         ((40, 40), 800, 10, "independence", 1000),
         ((40, 40), 8000, 300, "independence", 1000),
         ((100, 100), 100_000, 3, "independence", 400),
+        ((200, 200), 200_000, 10, "independence", 300),
         ((8, 8), 100, 3, "quasi-independence", 300),
         ((40, 40), 800, 3, "quasi-independence", 400),
         ((4, 4, 4), 64, 4, "independence", 500),
         ((4, 4, 4), 64, 4, "pairwise", 300),
-        ((4, 4, 4), 200, 4, "pairwise", 300),
+        ((4, 4, 4), 200, 4, "pairwise", 1500),
         ((12, 12, 8), 1500, 3, "pairwise", 400),
         ((12, 12, 8), 8000, 3, "pairwise", 400),
     ]:
@@ -187,3 +213,11 @@ def studies():
         for shape, mean in [*(((side, side), 50) for side in (4, 6, 10, 25)), *sparse]:
             name = f"noisy {'×'.join(map(str, shape))} of mean {mean}, {noise}"
             yield Study(name, partial(noisy, noise, shape, mean), 200, {"any flag": (0, 0.08)})
+    for scale, means in ((0.3, (1, 3, 10)), (0.15, (3, 10, 30))):
+        for mean, side in product(means, (4, 6, 8, 10, 15)):
+            name = f"heavy tail of scale {scale} in {side}×{side} counts of mean {mean}"
+            trial = partial(thinly_heavy, side, mean, scale)
+            yield Study(name, trial, 1000 if scale == 0.3 else 500, {"any flag": (0, 0.08)})
+    for side, mean in ((6, 3), (10, 3), (10, 20), (20, 3)):
+        name = f"lone outlier in {side}×{side} Poisson counts of mean {mean}"
+        yield Study(name, partial(lone, side, mean), 300)

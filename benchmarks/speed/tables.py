@@ -2,7 +2,7 @@
 
 import tempfile
 from functools import cache, partial
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,6 @@ from slicewise.datasets.crime import crime_2010
 GLM, PANDAS = "statsmodels GLM", "pandas, SciPy"
 
 
-@cache
 def counts(shape, mean=20, contaminated=0.0, noise="poisson"):
     rng = np.random.default_rng(0)
     logs = sum(rng.normal(0, 0.3, axis.shape) for axis in np.indices(shape, sparse=True))
@@ -46,13 +45,16 @@ def glm(table, order=1):
     return sm.GLM(table.ravel(), design(table.shape, order), sm.families.Poisson()).fit()
 
 
-@cache
 def rows(n):
     rng = np.random.default_rng(0)
+
+    def labels(word, count):
+        return pd.Series([f"{word} {k}" for k in range(count)]).array[rng.integers(0, count, n)]
+
     return pd.DataFrame(
         {
-            "region": np.array([f"region {k}" for k in range(40)])[rng.integers(0, 40, n)],
-            "sector": np.array([f"sector {k}" for k in range(25)])[rng.integers(0, 25, n)],
+            "region": labels("region", 40),
+            "sector": labels("sector", 25),
             "wage": rng.lognormal(size=n),
             "children": rng.poisson(1.5, n).clip(max=6),
             "hours": rng.normal(40, 5, n).astype(np.float32),
@@ -69,60 +71,69 @@ def binned(frame):
     return chi2_contingency(frame.groupby(bins).size().unstack(fill_value=0))
 
 
+def grown(shape, scale):
+    """A shape of `scale` times the cells, in the same proportions."""
+    return tuple(max(round(size * scale ** (1 / len(shape))), 3) for size in shape)
+
+
+def named(shape):
+    return "×".join(f"{size:,}" for size in shape)
+
+
 def races(scale):
-    three_way, square = counts((30, 30, 10)), counts((100, 100), contaminated=0.02)
-    ml = partial(fit_table, method="ml")
-    yield Race(
-        "30×30×10 pairwise, ML",
-        partial(ml, three_way, "pairwise"),
-        GLM,
-        partial(glm, three_way, 2),
-        target=50,
-    )
-    yield Race("30×30×10 pairwise, robust", partial(fit_table, three_way, "pairwise"))
-    yield Race(
-        "30×30×10 pairwise, ML, mean 0.5", partial(ml, counts((30, 30, 10), 0.5), "pairwise")
-    )
-    yield Race("100×100, robust", partial(fit_table, square), GLM, partial(glm, square))
+    yield from _three_way(grown((30, 30, 10), scale))
+    yield from _square(grown((100, 100), scale))
+    wide = counts((5, round(1000 * scale)), contaminated=0.01)
+    yield Race(f"{named(wide.shape)}, robust", partial(fit_table, wide), GLM, partial(glm, wide))
+    for side, noise in product((300, 1000), ("poisson", "overdispersed", "amounts")):
+        table = counts(grown((side, side), scale), 20, 0.02, noise)
+        yield Race(f"{named(table.shape)}, robust, {noise}", partial(fit_table, table))
+    yield from _small(scale)
+    yield from _raw_rows(scale)
+
+
+def _three_way(shape):
+    table, name, ml = counts(shape), f"{named(shape)} pairwise", partial(fit_table, method="ml")
+    peer = partial(glm, table, 2)
+    yield Race(f"{name}, ML", partial(ml, table, "pairwise"), GLM, peer, target=50)
+    yield Race(f"{name}, robust", partial(fit_table, table, "pairwise"))
+    yield Race(f"{name}, ML, mean 0.5", partial(ml, counts(shape, 0.5), "pairwise"))
+
+
+def _square(shape):
+    square = counts(shape, contaminated=0.02)
     for name, table in {
+        "robust": square,
         "Fortran order, float32": np.asfortranarray(square, np.float32),
         "labelled frame": pd.DataFrame(square).add_prefix("c").add_prefix("r", axis=0),
-        "sparse matrix of mean 0.1": sparse.csr_array(counts((100, 100), 0.1, 0.002)),
-        "overdispersed": counts((100, 100), 20, 0.02, "overdispersed"),
-        "amounts": counts((100, 100), 20, 0.02, "amounts"),
+        "sparse matrix of mean 0.1": sparse.csr_array(counts(shape, 0.1, 0.002)),
+        "overdispersed": counts(shape, 20, 0.02, "overdispersed"),
+        "amounts": counts(shape, 20, 0.02, "amounts"),
     }.items():
         dense = table.toarray() if sparse.issparse(table) else np.asarray(table, float)
-        yield Race(f"100×100, {name}", partial(fit_table, table), GLM, partial(glm, dense))
+        yield Race(f"{named(shape)}, {name}", partial(fit_table, table), GLM, partial(glm, dense))
     quasi = partial(fit_table, square, "quasi-independence")
-    yield Race("100×100, quasi-independence", quasi, GLM, partial(glm, square))
-    wide = counts((5, 1000), contaminated=0.01)
-    yield Race("5×1,000, robust", partial(fit_table, wide), GLM, partial(glm, wide))
-    for side in (300, round(1000 * scale**0.5)):
-        for noise in ("poisson", "overdispersed", "amounts"):
-            table = counts((side, side), 20, 0.02, noise)
-            yield Race(f"{side:,}×{side:,}, robust, {noise}", partial(fit_table, table))
+    yield Race(f"{named(shape)}, quasi-independence", quasi, GLM, partial(glm, square))
 
-    crime = crime_2010().to_numpy()
+
+def _small(scale):
+    crime = np.tile(crime_2010().to_numpy(), max(round(scale), 1))
     simulation = MonteCarloMethod(n_resamples=9999, rng=0)
     peer = partial(chi2_contingency, crime, correction=False, method=simulation)
-    yield Race("sparse 5×5, robust", partial(fit_table, crime), "SciPy's simulated test", peer)
-    for method, shape in [
-        ("ltcs", (5, 5)),
-        ("lmwsr", (5, 5)),
-        ("depth", (5, 5)),
-        ("ltcs", (30, 30)),
-    ]:
-        table = counts(shape, contaminated=0.05)
-        yield Race(f"{shape[0]}×{shape[1]}, {method}", partial(fit_table, table, method=method))
-    thin = counts((4, 4, 4), 3)
-    yield Race("sparse 4×4×4 pairwise, simulated p-value", partial(fit_table, thin, "pairwise"))
-    yield from _raw_rows(round(2_000_000 * scale))
+    name = f"sparse {named(crime.shape)}, robust"
+    yield Race(name, partial(fit_table, crime), "SciPy's simulated test", peer)
+    for method, side in [("ltcs", 5), ("lmwsr", 5), ("depth", 5), ("ltcs", 30)]:
+        table = counts(grown((side, side), scale), contaminated=0.05)
+        yield Race(f"{named(table.shape)}, {method}", partial(fit_table, table, method=method))
+    thin = counts(grown((4, 4, 4), scale), 3)
+    yield Race(f"sparse {named(thin.shape)} pairwise", partial(fit_table, thin, "pairwise"))
 
 
-def _raw_rows(n):
+def _raw_rows(scale):
     by_text = partial(fit_table, rows="region", columns="sector")
     by_bins = partial(fit_table, rows="wage", columns="hours")
-    for size in (10_000, n):
+    n, shape = round(2_000_000 * scale), grown((100, 100), scale)
+    for size in (round(10_000 * scale), n):
         frame = rows(size)
         yield Race(
             f"{size:,} rows of text", partial(by_text, frame), PANDAS, partial(crossed, frame)
@@ -132,9 +143,9 @@ def _raw_rows(n):
         )
     with tempfile.TemporaryDirectory() as folder:
         csv, parquet, cross = (Path(folder, f) for f in ("rows.csv", "rows.parquet", "cross.csv"))
-        rows(n).to_parquet(parquet)
-        pl.from_pandas(rows(n)).write_csv(csv)
-        pd.DataFrame(counts((100, 100))).add_prefix("c").add_prefix("r", axis=0).to_csv(cross)
+        frame.to_parquet(parquet)
+        pl.from_pandas(frame).write_csv(csv)
+        pd.DataFrame(counts(shape)).add_prefix("c").add_prefix("r", axis=0).to_csv(cross)
         used = ["region", "sector"]
         yield Race(
             f"{n:,} rows, scan of Parquet",
@@ -154,7 +165,7 @@ def _raw_rows(n):
                 script(f"{start}test(pd.{reading}.groupby({used}).size().unstack(fill_value=0))"),
             )
         yield Race(
-            "command, 100×100 cross-table",
+            f"command, {named(shape)} cross-table",
             command("table", cross),
             "pandas, statsmodels Table",
             script(

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from slicewise import InputError, LimitError, fit_table
 from slicewise.datasets.crime import crime_2010
 from slicewise.tables.design import Design, Factorised
+from slicewise.tables.information import NearProduct, information
 from slicewise.tables.likelihood import maximum_likelihood
 
 
@@ -59,6 +60,31 @@ def test_fits_and_leverages_equal_a_poisson_regression(seed, margins):
     assert_allclose(expected[design.live], glm.mu, rtol=1e-7)
     leverage = Factorised(design, expected).variance() * expected
     assert_allclose(leverage[design.live], glm.get_hat_matrix_diag(), atol=1e-6)
+
+
+@given(st.integers(0, 999), st.sampled_from([0.1, 0.2, 0.5]))
+def test_the_rank_of_rows_by_columns_counts_their_separate_blocks(seed, share):
+    live = np.random.default_rng(seed).random((9, 12)) < share
+    rows, columns = np.nonzero(live)
+    x = np.hstack([np.eye(9)[rows], np.eye(12)[columns]])
+    assert Design.of([(0,), (1,)], live).rank == np.linalg.matrix_rank(x)
+
+
+@pytest.mark.parametrize("pattern", ["scattered", "two blocks", "one cell apart", "triangle"])
+def test_a_large_table_skips_the_factorisation_only_where_that_is_accurate(rng, pattern):
+    rows, columns = np.indices((220, 260))
+    live = {
+        "scattered": rng.random(rows.shape) < 0.6,
+        "two blocks": (rows < 100) == (columns < 100),
+        "one cell apart": (rows == 0) == (columns == 0),
+        "triangle": rows <= columns,
+    }[pattern]
+    weights = live * np.outer(rng.lognormal(0, 0.5, 220), rng.lognormal(0, 0.5, 260))
+    design, gradient = Design.of([(0,), (1,)], live), weights * rng.normal(size=live.shape)
+    chosen, exact = information(design, weights), Factorised(design, weights)
+    assert isinstance(chosen, NearProduct) == (pattern == "scattered")
+    assert_allclose(chosen.solve(gradient)[live], exact.solve(gradient)[live], atol=1e-7)
+    assert_allclose(chosen.variance() * weights, exact.variance() * weights, atol=1e-3)
 
 
 def test_a_fit_on_the_boundary_is_reached_without_an_empty_margin():

@@ -12,6 +12,8 @@ from scipy.stats import binom
 
 from slicewise import fit_table
 from slicewise.datasets.crime import crime_2010
+from slicewise.tables.design import Design
+from slicewise.tables.outliers import screen
 
 
 def means(shape, mean):
@@ -88,6 +90,47 @@ def test_clean_tables_hold_the_rate_of_false_alarms(rng, side, runs, draw):
     truth = means((side, side), 50)
     alarms = sum(fit_table(draw(rng, truth)).outliers.any() for _ in range(runs))
     assert binom.sf(alarms - 1, runs, 0.05) > 0.005
+
+
+def test_a_heavy_tail_in_small_counts_does_not_pass_for_outliers(rng):
+    margin, design = np.geomspace(1, 5, 10), Design.of([(0,), (1,)], np.ones((10, 10), bool))
+    truth = 3 * np.outer(margin, margin) / margin.mean() ** 2
+    tables = rng.poisson(truth * np.exp(0.3 * rng.standard_t(5, (600, 10, 10)))).astype(float)
+    tables = [t for t in tables if t.any(axis=0).all() and t.any(axis=1).all()]
+    alarms = [screen(t, design, "auto", 0.05, robust=True).outliers.any() for t in tables]
+    assert np.mean(alarms) <= 0.08
+
+
+def test_a_summary_without_a_flag_names_the_furthest_cell_and_the_way_to_more():
+    fit = fit_table(crime_2010())
+    assert not fit.outliers.any()
+    assert fit.poisson_flags == fit_table(crime_2010(), noise="poisson").outliers.sum() == 2
+    assert "unemployment 5.6, detection 50.4, with 3" in fit.summary().headline
+    assert "2 cells do stand out: pass --noise poisson" in fit.summary().details[0]
+
+
+def test_a_heavy_lower_tail_does_not_hide_a_cell_far_above_the_fit(shared):
+    trade = pd.read_csv(shared / "data" / "tidy" / "trade.csv", index_col=0)
+    trade.loc["MEX", "USA"] *= 1000  # Entered in thousands.
+    fit = fit_table(trade, "quasi-independence")
+    assert fit.outlying_cells.iloc[:, :2].to_numpy().tolist() == [["MEX", "USA"]]
+    assert_array_equal(fit.outliers, np.abs(fit.residuals) > fit.threshold)
+
+
+@pytest.mark.parametrize("noise", ["poisson", "overdispersed", "amounts"])
+def test_the_short_cuts_of_a_large_table_keep_its_flags(rng, monkeypatch, noise):
+    truth = means((500, 500), 20) * rng.lognormal(0, 0.5 * (noise != "poisson"), (500, 500))
+    values = truth if noise == "amounts" else rng.poisson(truth)
+    values += (rng.random(truth.shape) < 0.02) * 400
+    quick = fit_table(values)
+    monkeypatch.setattr("slicewise.tables.information.SHORTEST_LARGE_SIDE", np.inf)
+    monkeypatch.setattr("slicewise.tables.stepping.SLIGHT_SHARE", 0)
+    monkeypatch.setattr("slicewise.tables.cellwise.PIECE", values.size)
+    full = fit_table(values)
+    assert quick.noise == full.noise == noise
+    assert np.count_nonzero(quick.outliers != full.outliers) <= full.outliers.sum() / 200
+    assert np.median(np.abs(quick.residuals - full.residuals)) < 1e-3
+    assert_allclose(quick.expected, full.expected, rtol=0.02)
 
 
 @pytest.mark.parametrize("zeros", [0, 0.6])

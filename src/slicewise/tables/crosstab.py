@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from slicewise.data.inputs import as_table
 from slicewise.data.names import counted, find_columns, listing, unique_name
@@ -20,7 +19,7 @@ _LABEL_HEADER = re.compile(r"unnamed: 0|index|year|.*[\\/].*|")
 
 def cross_table(data: Any, labels: Any = None) -> Cells:
     """`labels` names a frame's columns of row labels; False means none, None works them out."""
-    if sparse.issparse(data):
+    if hasattr(type(data), "toarray"):  # Asking SciPy if it is sparse would slow the command.
         check_shape(data.shape)
         data = data.toarray()
     if isinstance(data, pd.Series):
@@ -57,7 +56,7 @@ def _from_array(data: Any) -> Cells:
     try:
         if np.iscomplexobj(data):
             raise TypeError("they are complex")
-        values = np.ma.asarray(data, dtype=np.float64).filled(np.nan)
+        values = np.ma.array(data, dtype=np.float64, copy=True, order="C").filled(np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"The counts must be a rectangular array of numbers: {error}") from None
     if values.ndim == 0 or values.size == 0:
@@ -65,7 +64,7 @@ def _from_array(data: Any) -> Cells:
     check_shape(values.shape)
     axes = ("row", "column") if values.ndim == 2 else [f"axis{k}" for k in range(values.ndim)]
     levels = tuple(tuple(range(size)) for size in values.shape)
-    return Cells(np.array(values, order="C"), tuple(axes), levels, len(values))
+    return Cells(np.asarray(values), tuple(axes), levels, len(values))
 
 
 def _is_numbered(index: pd.Index) -> bool:

@@ -7,7 +7,6 @@ from slicewise.arrays import Floats
 from slicewise.data.names import counted
 from slicewise.findings import Exhibit, Findings, format_value
 from slicewise.tables.depth import Depth
-from slicewise.tables.noise import SMALL_DF
 from slicewise.tables.result import TableFit, list_cells
 
 NEAREST = 5
@@ -39,12 +38,11 @@ def findings(fit: TableFit) -> Findings:
     if fit.whole_table.df == 0:
         headline = "The model fits every cell exactly, so there is nothing to test or to flag."
         return Findings(title, headline, notes=fit.notes)
-    details = [_noise(fit), _test(fit), _CAUTIONS.get(fit.method), _hint(fit)]
+    details = [_noise(fit), _test(fit), _advice(fit), _CAUTIONS.get(fit.method), _hint(fit)]
     if fit.method == "depth" and fit.noise == "amounts":
         details.append(_depths(fit))
     tables = [_outlying(fit)] if fit.outliers.any() else []
-    is_rough = fit.noise != "poisson" or fit.pvalue < fit.alpha
-    if is_rough and len(fit.outlying_cells) < NEAREST and fit.whole_table.df > 1:
+    if _is_rough(fit) and len(fit.outlying_cells) < NEAREST:
         tables.extend(_nearest(fit))
     if fit.noise != "amounts":
         tables.append(_statistics(fit))
@@ -70,16 +68,38 @@ def _headline(fit: TableFit) -> str:
             f"The model does not describe this table: more cells depart from it than the "
             f"{flagged:,} that can be set aside. Fit more margins."
         )
-    if not flagged:
-        if fit.whole_table.df == 1:
-            return f"{_verdict(fit)}With one degree of freedom, no single cell can stand out."
-        return f"{_verdict(fit)}None of the {judged:,} cells stands out from the others."
-    *labels, observed, expected, _, _ = (c.iloc[0] for _, c in fit.outlying_cells.items())
+    if flagged:
+        verb, subject = ("does", "It") if flagged == 1 else ("do", "The clearest")
+        return (
+            f"{flagged:,} of {judged:,} cells {verb} not follow the model. "
+            f"{subject} is {_first(fit, fit.outlying_cells)}."
+        )
+    if fit.whole_table.df == 1:
+        return f"{_verdict(fit)}With one degree of freedom, no single cell can stand out."
+    text = f"{_verdict(fit)}None of the {judged:,} cells stands out from the others."
+    if _is_rough(fit) and len(highest := _unflagged(fit, fit.residuals)):
+        text += f" The furthest above the fit is {_first(fit, highest)}."
+    return text
+
+
+def _first(fit: TableFit, cells: pd.DataFrame) -> str:
+    *labels, observed, expected, _, _ = (column.iloc[0] for _, column in cells.items())
     cell = ", ".join(f"{axis} {label}" for axis, label in zip(fit.axes, labels, strict=True))
+    return f"{cell}, with {_figure(observed)} where {format_value(expected)} is expected"
+
+
+def _is_rough(fit: TableFit) -> bool:
+    """Whether the residuals hold more than chance, so that even unflagged ones are of interest."""
+    return (fit.noise != "poisson" or fit.pvalue < fit.alpha) and fit.whole_table.df > 1
+
+
+def _advice(fit: TableFit) -> str:
+    if fit.outliers.any() or not _is_rough(fit) or fit.pvalue >= fit.alpha:
+        return ""
     return (
-        f"{flagged:,} of {judged:,} cells {'does' if flagged == 1 else 'do'} not follow the model. "
-        f"{'It' if flagged == 1 else 'The clearest'} is {cell}, with {_figure(observed)} where "
-        f"{format_value(expected)} is expected."
+        "No single cell accounts for the departures from the model. To look for a pattern, "
+        "draw the residuals with --report or list them with --cells (in Python, write_report and "
+        "to_frame)."
     )
 
 
@@ -109,12 +129,14 @@ def _noise(fit: TableFit) -> str:
     if fit.noise == "overdispersed":
         text = (
             "The counts may vary about the model more than chance alone would make them, so cells "
-            f"are judged against the table's own scatter, typically {fit.spread:.0%}. {promise}"
+            f"are judged against the table's own scatter, which is {fit.spread:.0%} of a typical "
+            f"cell's expected count. {promise}"
         )
-        if fit.whole_table.df < SMALL_DF:
+        if (flags := fit.poisson_flags) > len(fit.outlying_cells):
             text += (
-                " A small table shows its scatter poorly. If it counts independent observations, "
-                "--noise poisson (in Python, noise='poisson') can find milder outliers."
+                f" If the table counts independent observations, {counted(flags, 'cell')} "
+                f"{'does' if flags == 1 else 'do'} stand out: pass --noise poisson (in Python, "
+                "noise='poisson')."
             )
         return text
     if fit.noise == "poisson":
@@ -178,7 +200,7 @@ def _nearest(fit: TableFit) -> list[Exhibit]:
     note = "" if fit.outliers.any() else f"A flag takes a residual past ±{fit.threshold:.2f}."
     tables = [_listed("Largest residuals without a flag", largest, note)]
     # Among amounts, crumbs can crowd out the large excesses that a reader is after.
-    if (largest.iloc[:, -1] < 0).all():
+    if (largest.iloc[:, -1] > 0).sum() < (2 if fit.noise == "amounts" else 1):
         tables.append(_listed("Furthest above the fit", _unflagged(fit, fit.residuals), ""))
     return tables
 

@@ -136,7 +136,8 @@ def fit_table(
                     fitted.cells(observed), fitted.cells(expected), fitted.df, alpha
                 )
 
-    residuals = np.where(design.live, found.fit.scores, np.nan)
+    residuals = found.fit.scores
+    residuals[~design.live] = np.nan
     flagged = np.flatnonzero(found.outliers)
     flagged = flagged[np.argsort(-np.abs(residuals.ravel()[flagged]), kind="stable")]
     return TableFit(
@@ -153,6 +154,7 @@ def fit_table(
         threshold=found.critical,
         alpha=alpha,
         noise=found.noise,
+        poisson_flags=found.poisson_flags,
         spread=float(np.median(design.cells(found.fit.spread))),
         **vars(own),
         whole_table=whole_table,
@@ -218,7 +220,7 @@ def _observed(cells: Cells, model: Any, structural_zeros: Any) -> tuple[Floats, 
     if is_quasi and (structural_zeros is None or isinstance(structural_zeros, str)):
         allowed &= ~labelled.diagonal(cells)
     cells.check(allowed)
-    observed = np.where(allowed, cells.values, 0)
+    observed = cells.values if allowed.all() else np.where(allowed, cells.values, 0)
     if not observed.any():
         raise InputError("Every count is 0.")
     return observed, allowed

@@ -74,7 +74,8 @@ class Poisson:
             for cell in near.tolist():
                 falls.flat[cell] = self._refitted_fall(cell, kept, fit)
         scores = np.copysign(np.sqrt(falls, out=falls), counts - expected, out=falls)
-        return Scored(fit, scores, _leverage(variance, weights), 1 / np.sqrt(expected))
+        leverage = _leverage(variance, weights)
+        return Scored(fit, scores, leverage, np.power(expected, -0.5, out=weights))
 
     def _refitted_fall(self, cell: int, kept: Bools, fit: Floats) -> float:
         other = kept.copy()
@@ -163,11 +164,16 @@ class Amounts:
             variance = inverse.variance()
             leverage = _leverage(variance, weights)
             residuals = (self.logs - fitted) * design.live
-            # The share by which fitting shrinks a kept cell's variance, or adds to another's.
-            factor = np.where(kept, 1 - leverage, 1 + variance / spread**2)
+            factor = _variance_factor(leverage, variance, spread, kept)
             spread, slope = _spread_law(residuals, fitted, kept, factor, df)
         scores = _amount_scores(residuals, spread, factor, kept, slope, df)
         return Scored(np.exp(np.clip(fitted, -700, 700)), scores, leverage, spread)
+
+
+@cellwise
+def _variance_factor(leverage: Floats, variance: Floats, spread: Floats, kept: Bools) -> Floats:
+    """The share by which fitting shrinks a kept cell's variance, or adds to another's."""
+    return np.where(kept, 1 - leverage, 1 + variance / spread**2)
 
 
 @cellwise
@@ -285,8 +291,9 @@ def _spread_law(
             break
         slope += step
         total, first, second = summed(sums, squares, sizes)
-    within = np.clip(fitted - centre, sizes.min(), sizes.max())
-    return np.sqrt(total / df) * np.exp(slope / 2 * within), slope
+    ends, level = (sizes.min(), sizes.max()), np.sqrt(total / df)
+    spread = cellwise(lambda logs: level * np.exp(slope / 2 * np.clip(logs - centre, *ends)))
+    return spread(fitted), slope
 
 
 @cellwise

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from slicewise.arrays import Bools, Floats
+from slicewise.tables.cellwise import cellwise
 from slicewise.tables.design import Design
 from slicewise.tables.dispersion import chance_under_heavy_tail, chance_under_overdispersion
 from slicewise.tables.goodness import excess_variation
@@ -19,7 +20,7 @@ from slicewise.tables.noise import (
     studentised,
 )
 from slicewise.tables.polish import median_polish, sizes_by_level, typical_size
-from slicewise.tables.stepping import Screening, search
+from slicewise.tables.stepping import Screening, search, suspects
 from slicewise.tables.tails import thresholds
 
 NOISES = ("auto", "counts", "poisson", "overdispersed", "amounts")
@@ -93,22 +94,24 @@ def _screen_counts(
     counts: Floats, design: Design, noise: str, alpha: float, critical: float, robust: bool
 ) -> Screening:
     polished = median_polish(np.log(counts + 0.5), design)
-    roots = 2 * (np.sqrt(counts + 0.5) - np.exp(polished / 2))
-    size = typical_size(roots, design)
+    size = typical_size(_root_distances(counts, polished), design)
     traced = _traced(counts, design)
 
     def overdispersed(known: Bools | bool = False) -> Screening:
+        sizes = _root_distances(counts, polished)
         if design.df < SMALL_DF:
             logs = np.log(counts + 0.5) - polished
             ratios = np.abs(logs) / (typical_size(logs, design) + 1e-9)
-            sizes = np.minimum(np.abs(roots) / max(size, 1), ratios) + 3 * known
+            sizes = np.minimum(sizes / max(size, 1), ratios) + 3 * known
         else:
-            sizes = np.abs(roots) / np.maximum(sizes_by_level(roots, polished, design), 1)
-        return search(Overdispersed(traced, design), sizes / 3, critical, robust)
+            sizes /= np.maximum(sizes_by_level(sizes, polished, design), 1)
+        start = suspects(sizes, 3, design)
+        return search(Overdispersed(traced, design), start, critical, robust)
 
     if noise == "overdispersed" or (noise != "poisson" and size >= 2 and design.df >= SMALL_DF):
         return overdispersed()
-    found = search(Poisson(traced, design, critical), np.abs(roots) / 2.5, critical, robust)
+    start = suspects(_root_distances(counts, polished), 2.5, design)
+    found = search(Poisson(traced, design, critical), start, critical, robust)
     unflagged = maximum_likelihood(counts, design, design.live & ~found.outliers)
     if noise != "poisson" and design.df > 1:
         if found.crowded:
@@ -122,10 +125,16 @@ def _screen_counts(
             if chance_under_overdispersion(counts, design, found, unflagged) > alpha or (
                 rest_is_poisson and chance_under_heavy_tail(*cells, design.n_cells, excess) > alpha
             ):
-                return replace(overdispersed(), poisson_flags=rest_is_poisson * int(flagged.sum()))
+                return replace(overdispersed(), poisson_flags=int(rest_is_poisson * flagged.sum()))
         if not rest_is_poisson:
             return overdispersed(flagged)
     return replace(found, fit=replace(found.fit, expected=unflagged)) if robust else found
+
+
+@cellwise
+def _root_distances(counts: Floats, logs: Floats) -> Floats:
+    """Sizes of residuals in square roots, on which Poisson counts have a variance near 1."""
+    return 2 * np.abs(np.sqrt(counts + 0.5) - np.exp(logs / 2))
 
 
 def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bool) -> Screening:
@@ -134,12 +143,19 @@ def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bo
     # Centred, so that rounding too is the same in any unit.
     centre = logs[positive.live].mean()
     logs -= centre
-    residuals = logs - median_polish(logs, positive)
-    suspicion = np.abs(residuals) / (3 * typical_size(residuals, positive) + 1e-9)
-    found = search(Amounts(logs, positive), suspicion, critical, robust)
+    sizes = np.abs(logs - median_polish(logs, positive))
+    start = suspects(sizes, 3 * typical_size(sizes, positive) + 1e-9, positive)
+    found = search(Amounts(logs, positive), start, critical, robust)
+    fit = replace(found.fit, expected=found.fit.expected * (np.exp(centre) * design.live))
+    found = replace(found, fit=fit)
+    return found if positive is design else _judge_zeros(found, design, positive)
 
-    # A zero is as far down as a Poisson law of the cell's spread would put it, unless zeros are
-    # common among such cells, as they are where a flow may go unreported.
+
+def _judge_zeros(found: Screening, design: Design, positive: Design) -> Screening:
+    """A zero amount is as far down as a Poisson law of the cell's spread would put it.
+
+    It is not judged if zeros are common among such cells, as where a flow may go unreported.
+    """
     zeros, variance = design.live & ~positive.live, found.fit.spread**2
     df = max(positive.df - int(found.outliers.sum()), 1)
     if df < SMALL_DF:
@@ -147,12 +163,9 @@ def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bo
         sizes = found.fit.expected
         variance = np.maximum(variance, (variance * sizes)[positive.live].mean() / sizes)
     zero_scores = studentised(2 / variance, np.zeros_like(zeros), df)
-    telling = design.live & (zero_scores > critical)
+    telling = design.live & (zero_scores > found.critical)
     rare = np.count_nonzero(zeros & telling) <= max(np.count_nonzero(telling) / 20, 1)
     counted = zeros & (rare and positive.df > 1)
-    fit = replace(
-        found.fit,
-        expected=found.fit.expected * np.exp(centre) * design.live,
-        scores=np.where(zeros, np.where(counted, -zero_scores, np.nan), found.fit.scores),
-    )
+    scores = np.where(zeros, np.where(counted, -zero_scores, np.nan), found.fit.scores)
+    fit = replace(found.fit, scores=scores)
     return replace(found, fit=fit, outliers=found.outliers | (counted & telling))

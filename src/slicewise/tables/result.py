@@ -35,9 +35,13 @@ class TableFit(Displayed):
         variable. NaN where a cell was not judged.
     threshold, alpha : float
         Cells are flagged past this size of residual, which rises with the weight of the
-        residuals' tails. A clean table gets a flag with a probability of at most about `alpha`.
+        residuals' tails; a much heavier tail is drawn in to share the other's threshold. A clean
+        table gets a flag with a probability of at most about `alpha`.
     noise : {"poisson", "overdispersed", "amounts"}
         The law by which cells were judged.
+    poisson_flags : int
+        Where only its flags put the Poisson law in doubt, the number of cells that
+        ``noise="poisson"`` flags; otherwise 0.
     spread : float
         A typical cell's standard deviation over its expected value; for amounts, in logarithms.
     pearson, pearson_nonzero, deviance : float
@@ -82,6 +86,7 @@ class TableFit(Displayed):
     threshold: float
     alpha: float
     noise: str
+    poisson_flags: int
     spread: float
     pearson: float
     pearson_nonzero: float

@@ -9,7 +9,7 @@ from slicewise.arrays import Bools, Floats
 from slicewise.tables.design import Design
 from slicewise.tables.noise import Noise, Scored
 
-LONG_LINE = 20
+LONG_LINE, VERY_LONG, SLIGHT_SHARE = 20, 500, 1e-4
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,19 @@ class Screening:
     poisson_flags: int = 0
 
 
-def search(noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Screening:
-    """Set aside the cells whose `suspicion` passes 1; then readmit and exclude until stable."""
+def suspects(sizes: Floats, limit: float, design: Design) -> Bools:
+    """The cells to set aside at first: those past the `limit`, or as many as can be spared."""
+    return _worst(design.live & (sizes > limit), sizes, design.df // 2)
+
+
+def search(noise: Noise, excluded: Bools, critical: float, robust: bool) -> Screening:
+    """Start without the `excluded` cells; then readmit and exclude until stable."""
     design = noise.design
     if not robust:
         fit = noise.score(design.live, None)
         flagged = (np.abs(fit.scores) > critical) & (design.df > 1)
         return Screening(noise.name, fit, flagged, critical)
     most, has_scale = design.df // 2, noise.name != "poisson"
-    excluded = _worst(design.live & (suspicion > 1), suspicion, most)
     last, seen = None, set()
     for _ in range(int(np.clip(1e7 / design.n_cells, 15, 100))):
         outliers, last = excluded, noise.score(design.live & ~excluded, last)
@@ -54,10 +58,24 @@ def search(noise: Noise, suspicion: Floats, critical: float, robust: bool) -> Sc
             excluded = excluded | _worst(fresh, sizes, most - int(excluded.sum()))
         if np.packbits(excluded).tobytes() in seen:
             break
+        if _is_slight(excluded ^ outliers | standing_out & ~outliers, design):
+            outliers = excluded | standing_out
+            break
     assert last is not None
     crowded = np.count_nonzero(outliers) == most > 0 and (standing_out & ~outliers).any()
     flagged = outliers & standing_out if has_scale else outliers
     return Screening(noise.name, last, flagged, critical, bool(crowded))
+
+
+def _is_slight(changes: Bools, design: Design) -> bool:
+    """Whether so few cells of such long lines would move that no other score could feel it.
+
+    Among millions of cells some always lie near enough the threshold to cross it in each round.
+    """
+    return np.count_nonzero(changes) < SLIGHT_SHARE * design.n_cells and all(
+        design.total(design.live, margin)[design.total(changes, margin) > 0].min() >= VERY_LONG
+        for margin in design.margins
+    )
 
 
 def _leading(candidates: Bools, sizes: Floats, leverage: Floats, design: Design) -> Bools:
