@@ -11,6 +11,9 @@ from sklearn.model_selection import KFold, cross_val_score
 from benchmarks.calibration import draw
 from benchmarks.designs import MODELS, clustered, covered, subspace_error
 from slicewise import SIR, IndexRegressor, InputError
+from slicewise.data.prepare import prepare
+from slicewise.reduce.rows import thinned
+from slicewise.summaries import sampling
 
 
 def sample(rng, name, n=500, d=6):
@@ -339,3 +342,8 @@ def test_a_level_is_compared_with_its_base_in_the_rows_that_have_either(rng):
     data = pd.DataFrame({"u": u, "v": rng.standard_normal(1500), "level": level})
     effects = IndexRegressor(inference=False).fit(data, y).effects_["effect"]
     assert effects["level=b"] == pytest.approx(u[level != "c"].mean(), abs=0.1)
+
+
+def test_rows_that_were_thinned_can_be_thinned_again(rng):
+    block = sampling.sample(prepare(*sample(rng, "lin", 1000)), 1000, 0)
+    assert len(thinned(thinned(block, 200), 50)) == 50

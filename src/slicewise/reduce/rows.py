@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Bools, Floats
 from slicewise.data.dataset import Block
 from slicewise.data.loop import map_merge
 from slicewise.reduce.design import INDEPENDENT, Design
@@ -52,7 +52,7 @@ class Rows:
         return cls(block, whitening, (block.x - whitening.mean) @ whitening.matrix, design, fences)
 
     def at_most(self, size: int) -> "Rows":
-        """These rows if they are few enough, and otherwise about `size` of them."""
+        """These rows if they are few enough, and otherwise `size` of them."""
         block = thinned(self.block, size)
         return self if block is self.block else Rows.fenced(block, self.design)
 
@@ -168,8 +168,11 @@ def complement(vectors: Floats) -> Floats:
     return np.linalg.qr(vectors, mode="complete")[0][:, vectors.shape[1] :]
 
 
-def thinned(block: Block, size: int) -> Block:
-    """At most about `size` rows, drawn by a seeded hash of their numbers."""
-    if len(block) <= size:
-        return block
-    return block.take(np.flatnonzero(uniform_hash(block.rows, _THINNING_SEED) < size / len(block)))
+def thinned(block: Block, size: int, among: Bools | None = None) -> Block:
+    """At most `size` rows, of all or `among` some, drawn by a hash of their numbers."""
+    rows = np.arange(len(block)) if among is None else np.flatnonzero(among)
+    if len(rows) > size:
+        # The least hashes, not those below a share: rows that were thinned before all lie below.
+        hashes = uniform_hash(block.rows[rows], _THINNING_SEED)
+        rows = rows[hashes < np.partition(hashes, size)[size]]
+    return block if len(rows) == len(block) else block.take(rows)

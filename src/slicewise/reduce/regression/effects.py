@@ -35,8 +35,7 @@ class Contrast:
         counted = block.x[:, self.column] != 0
         if self.kind == SWITCH:  # Rows of other levels may be unlike any that have these two.
             counted |= ~block.x[:, self.siblings].any(axis=1)
-        block = block if counted.all() else block.take(np.flatnonzero(counted))
-        return thinned(block, size)
+        return thinned(block, size, counted)
 
     def ends(self, x: Floats, values: Floats, matrix: Floats) -> tuple[Floats, Floats]:
         """`values`, which are linear in `x` through `matrix`, before the change and after it."""
@@ -46,8 +45,9 @@ class Contrast:
 
 def find_contrasts(rows: Rows, sources: Sequence[str]) -> list[Contrast]:
     """`sources` names the table column behind each column of the rows."""
-    x, names, contrasts = rows.block.x, np.array(sources), []
-    zeros = rows.mean(x == 0)
+    names, contrasts = np.array(sources), []
+    some = thinned(rows.block, _CONTRASTED_ROWS // 10)
+    zeros = _shares(some) @ (some.x == 0)
     for j in rows.whitening.kept:
         if rows.whitening.binary[j]:
             contrasts.append(Contrast(SWITCH, j, np.flatnonzero(names == names[j])))

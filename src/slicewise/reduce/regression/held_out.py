@@ -63,7 +63,7 @@ def hold_out(recipe: Recipe, whole: Fitted, block: Block, seed: int) -> HeldOut 
     needed = labels[: np.cumsum(sizes).searchsorted(_ENOUGH_ROWS) + 1]
 
     def without(fold: int) -> tuple[Fitted, Floats]:
-        training = thinned(block.take(np.flatnonzero(folds != fold)), _MOST_TRAINING_ROWS)
+        training = thinned(block, _MOST_TRAINING_ROWS, among=folds != fold)
         fitted = recipe.fit_afresh(training)
         return fitted, _errors(fitted, block.take(np.flatnonzero(folds == fold)))
 
