@@ -13,6 +13,8 @@ from slicewise import InputError, SparseComponents
 from slicewise.datasets.factors import normal_factors, spending_factors
 from slicewise.sparse import sparse_loadings
 from slicewise.sparse.ascent import constrain
+from slicewise.sparse.covariance import RowCovariance
+from slicewise.sparse.rows import Centred
 
 
 def test_pitprops_components_are_those_of_a_general_optimiser(pitprops, expected):
@@ -179,3 +181,20 @@ def test_the_headline_says_when_nothing_stands_out_from_noise(rng):
     uncorrelated = np.linalg.qr(rng.normal(size=(200, 6)))[0]
     assert SparseComponents().fit(uncorrelated).summary().headline.startswith("No component")
     assert SparseComponents().fit(normal_factors(rng).x).summary().headline.startswith("2 comp")
+
+
+def test_kept_rows_of_a_sparse_covariance_give_its_products(rng):
+    x = sparse.random_array((2_000, 400), density=0.002, format="csr", rng=rng)
+    weights = rng.uniform(0.5, 2, 2_000)
+    covariance = RowCovariance.of(Centred.of(x, weights))
+    expected = np.cov(x.toarray().T, aweights=weights, bias=True)
+    for first in range(0, 200, 5):  # More columns than there is room for, half of them new.
+        vectors = np.zeros((2, 400))
+        vectors[:, first : first + 10] = rng.standard_normal((2, 10))
+        assert_allclose(covariance.times(vectors), vectors @ expected, atol=1e-14)
+
+
+def test_the_ascent_settles_where_eigenvalues_are_close(rng):
+    noise = rng.standard_normal((60, 60))
+    found = sparse_loadings(np.eye(60) + 1e-4 * (noise + noise.T), 1, 4, n_rows=1e8)
+    assert found.converged.all()

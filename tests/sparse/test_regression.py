@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import enet_path
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from slicewise import InputError, SparseRegression
@@ -167,3 +168,18 @@ def test_forward_folds_use_the_past_only(wages):
 def test_a_bad_option_is_named(wages, options, words):
     with pytest.raises(InputError, match=words):
         SparseRegression(**options).fit(wages, "wage")
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_a_wide_path_solved_on_few_columns_is_the_path_on_all(rng, form, l1_ratio):
+    x = rng.standard_normal((450, 1_100)) * (rng.random((450, 1_100)) < 0.1)
+    x[:, 1] += 3 * x[:, 0]
+    y = 3 * x[:, 0] - x[:, 1] + x[:, 2:300].sum(axis=1) / 5  # Column 0 shows only beside column 1.
+    z, y, grid = (x - x.mean(axis=0)) / x.std(axis=0), (y - y.mean()) / y.std(), [0.2, 0.1, 0.02]
+    model = SparseRegression(grid[-1], l1_ratio, penalties=grid).fit(form(x), y)
+    expected = enet_path(z, y, l1_ratio=l1_ratio, alphas=grid, tol=1e-12, max_iter=10**5)[1].T
+    assert np.count_nonzero(expected[-1]) > 200
+    assert_allclose(model.coef_ * model.scale_, expected[-1], atol=1e-6)
+    used = model.path_.columns
+    assert_allclose(model.path_.coefs * model.scale_[used], expected[:, used], atol=1e-3)

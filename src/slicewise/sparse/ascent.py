@@ -39,21 +39,23 @@ def ascend(
     product = covariance.times(current)
     ends, products = current.copy(), product.copy()
     active, age, change = np.arange(len(starts)), np.zeros(len(starts)), np.zeros_like(product)
-    n_steps = 0
+    step, n_steps = change, 0
     while len(active) and n_steps < max_steps:
         n_steps += 1
         # Nesterov's momentum takes the root of the steps that close eigenvalues would cost.
         momentum = np.maximum(age - 2, 0) / (age + 4)
         moved = constrain(product + momentum[:, None] * change, bounds)
         moved_product = covariance.times(moved)
-        step, change = moved - current, moved_product - product
-        gain = np.vecdot(step, moved_product + product)
-        age = (age + 1) * (gain > 0)
+        push, step, change = momentum[:, None] * step, moved - current, moved_product - product
+        # Start it afresh once it works against the climb. The variance cannot tell: its rise
+        # drowns in rounding long before the loadings settle.
+        age = (age + 1) * (np.vecdot(step - push, step) > 0)
         current, product = moved, moved_product
         if not (moving := np.abs(step).max(axis=1) > tolerance).all():
             ends[active], products[active] = current, product
             active, age, bounds = active[moving], age[moving], bounds[moving]
-            current, product, change = current[moving], product[moving], change[moving]
+            current, product = current[moving], product[moving]
+            step, change = step[moving], change[moving]
     ends[active], products[active] = current, product
     return Ascent(ends, np.vecdot(ends, products), not len(active), n_steps)
 

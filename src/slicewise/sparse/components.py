@@ -230,7 +230,7 @@ class SparseComponents(ComponentEstimator):
                 robust.rule, spread.mean, factors, found.components, covariance, robust.sample
             )
             self._list_outliers(data, self.judge_, robust.seed)
-        vars(self).update(rule_attributes(self.judge_))
+        self.__dict__.update(rule_attributes(self.judge_))
         if not self.converged_:
             message = "The components stopped short of convergence. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

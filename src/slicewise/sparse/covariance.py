@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from slicewise.arrays import Floats
@@ -17,6 +17,7 @@ NOTHING_LEFT = 1e-10
 # Up to this width a dense eigensolver beats Lanczos's method.
 _DENSE_WIDTH = 300
 _ROUGH_PRODUCTS = 4
+_MOST_KEPT_CELLS = 2**23
 
 
 class Covariance(Protocol):
@@ -61,11 +62,35 @@ class MatrixCovariance:
         return np.einsum("ij,ij->i", self.matrix, self.matrix)
 
 
+class _Products:
+    """Products with the covariance of `rows`.
+
+    An ascent uses much the same few variables for hundreds of steps. For a long sparse matrix
+    their rows of the covariance are therefore kept, and a step no longer reads all of it.
+    """
+
+    def __init__(self, rows: Centred):
+        self.rows, width = rows, len(rows.mean)
+        room = min(8 * rows.values.nnz, _MOST_KEPT_CELLS) if sparse.issparse(rows.values) else 0
+        self.kept, self.slots = np.empty((room // width, width)), np.full(width, -1)
+
+    def __call__(self, vectors: Floats) -> Floats:
+        used = few_used(vectors) if len(self.kept) else None
+        if used is None or 2 * len(used) > len(self.kept):
+            return self.rows.covariance_times(vectors)
+        if len(new := used[self.slots[used] < 0]):
+            if (first := self.slots.max() + 1) + len(new) > len(self.kept):
+                self.slots[:], first, new = -1, 0, used
+            self.slots[new] = np.arange(first, first + len(new))
+            self.kept[self.slots[new]] = self.rows.covariance_rows(new)
+        return vectors[:, used] @ self.kept[self.slots[used]]
+
+
 @dataclass(frozen=True)
 class RowCovariance:
-    """The covariance of `rows`, scaled by `factors`, less the outer products of `removed`."""
+    """The covariance of some rows, scaled by `factors`, less the outer products of `removed`."""
 
-    rows: Centred
+    products: _Products
     factors: Floats
     removed: Floats
     diagonal: Floats
@@ -73,19 +98,22 @@ class RowCovariance:
     @classmethod
     def of(cls, rows: Centred) -> "RowCovariance":
         width = len(rows.mean)
-        return cls(rows, np.ones(width), np.empty((0, width)), rows.variances())
+        return cls(_Products(rows), np.ones(width), np.empty((0, width)), rows.variances())
 
     def times(self, vectors: Floats) -> Floats:
-        products = self.rows.covariances(self.rows.project(vectors * self.factors)) * self.factors
+        products = self.products(vectors * self.factors) * self.factors
         return products - (vectors @ self.removed.T) @ self.removed
 
     def less(self, factor: Floats) -> Covariance:
         removed = np.vstack([self.removed, factor])
-        return RowCovariance(self.rows, self.factors, removed, self.diagonal - factor**2)
+        return RowCovariance(self.products, self.factors, removed, self.diagonal - factor**2)
 
     def rescaled(self, factors: Floats) -> Covariance:
         return RowCovariance(
-            self.rows, self.factors * factors, self.removed * factors, self.diagonal * factors**2
+            self.products,
+            self.factors * factors,
+            self.removed * factors,
+            self.diagonal * factors**2,
         )
 
     def squared_lengths(self, values: Floats, vectors: Floats) -> Floats:

@@ -20,6 +20,7 @@ from slicewise.summaries.moments import Moments, check_squares
 # Least angle regression takes a step per column that enters; ridge, one eigendecomposition.
 _MOST_ROWS_FOR_ANGLES, _MOST_ROWS_FOR_KERNEL = 400, 3_000
 _FEW_COLUMNS, _MANY_COLUMNS = 25, 150
+_FIRST_COLUMNS, _MOST_WORKING_COLUMNS = 200, 1_500
 
 
 @dataclass(frozen=True)
@@ -105,15 +106,7 @@ class MomentProblem(Problem):
         )[::2]
 
     def descend(self, penalties: Floats, **options: Any) -> tuple[Any, ...]:
-        # Given G and c, the solver reads only the number of rows and the response's length.
-        return sklearn.linear_model.enet_path(
-            np.zeros((1, len(self.cross))),
-            np.ones(1),
-            alphas=penalties,
-            precompute=self.gram,
-            Xy=self.cross,
-            **options,
-        )
+        return _descend_on_gram(self.gram, self.cross, penalties, **options)
 
     @property
     def allows_angles(self) -> bool:
@@ -157,7 +150,7 @@ class RowProblem(Problem):
         self.cross = self.rows.covariances(self.y[:, None])[0]
 
     def times(self, vectors: Floats) -> Floats:
-        return self.rows.covariances(self.rows.project(vectors))
+        return self.rows.covariance_times(vectors)
 
     def ridge(self, penalties: Floats) -> Floats | None:
         if len(self.y) > _MOST_ROWS_FOR_KERNEL:
@@ -174,6 +167,29 @@ class RowProblem(Problem):
         )[::2]
 
     def descend(self, penalties: Floats, **options: Any) -> tuple[Any, ...]:
+        """Solve on the few columns that may enter, and add any other that then proves it would."""
+        start, limits = options.pop("coef_init"), options["l1_ratio"] * penalties[:, None]
+        vectors = np.zeros((1, len(self.cross))) if start is None else start[None]
+        used, found = vectors[0] != 0, None
+        while limits[-1] > 0:
+            pressures = (np.abs(self.cross - self.times(vectors)) / limits).max(axis=0) * ~used
+            if found is not None and pressures.max() <= 1:
+                return penalties, vectors.T, *found[2:]
+            # Columns near their limit come too, which spares most further rounds.
+            wanted = np.argsort(-pressures)[: max(np.count_nonzero(used), _FIRST_COLUMNS)]
+            used[wanted[pressures[wanted] >= min(0.8, pressures.max())]] = True
+            if len(columns := np.flatnonzero(used)) > _MOST_WORKING_COLUMNS:
+                break
+            gram, own = (
+                self.rows.only(columns).covariance(),
+                None if start is None else start[columns],
+            )
+            found = _descend_on_gram(gram, self.cross[columns], penalties, coef_init=own, **options)
+            vectors = np.zeros((len(penalties), len(self.cross)))
+            vectors[:, columns] = found[1].T
+        return self._descend_on_rows(penalties, coef_init=start, **options)
+
+    def _descend_on_rows(self, penalties: Floats, **options: Any) -> tuple[Any, ...]:
         if sparse.issparse(self.rows.values):
             x, y = self._sparse_columns, self.y
             options |= {"X_offset": self.rows.offset, "X_scale": 1.0}
@@ -215,6 +231,15 @@ class RowProblem(Problem):
         kernel -= np.outer(kernel @ roots, roots)
         kernel -= np.outer(roots, roots @ kernel)
         return np.linalg.eigh(kernel)
+
+
+def _descend_on_gram(gram: Floats, cross: Floats, penalties: Floats, **options: Any) -> Any:
+    # Given G and c, the solver reads only the number of rows and the response's length.
+    x, y = np.zeros((1, len(cross))), np.ones(1)
+    gram = np.ascontiguousarray(gram)
+    return sklearn.linear_model.enet_path(
+        x, y, alphas=penalties, precompute=gram, Xy=cross, **options
+    )
 
 
 def _ridge(values: Floats, vectors: Floats, target: Floats, penalties: Floats) -> Floats:

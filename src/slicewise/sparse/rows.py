@@ -1,6 +1,7 @@
 """Operations on rows that work alike on dense and sparse matrices, and keep sparse ones sparse."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,20 @@ class Centred:
         """These rows with each column multiplied by its factor; `mean` stays as it is."""
         return Centred(scaled(self.values, factors), self.offset * factors, self.mean, self.shares)
 
+    def only(self, columns: Ints) -> "Centred":
+        return Centred(
+            self._columns(columns), self.offset[columns], self.mean[columns], self.shares
+        )
+
+    def covariance_times(self, vectors: Floats) -> Floats:
+        """The product of each vector, given as a row, with the covariance matrix."""
+        return self.covariances(self.project(vectors))
+
+    def covariance_rows(self, columns: Ints) -> Floats:
+        """Some rows of the covariance matrix."""
+        products = dense(scaled(self._columns(columns).T, self.shares) @ self.values)
+        return products - np.outer(self.offset[columns], self.offset)
+
     def project(self, vectors: Floats) -> Floats:
         """The deviations' scores (n × m) on m vectors given as rows."""
         if sparse.issparse(self.values) or (used := few_used(vectors)) is None:
@@ -69,6 +84,15 @@ class Centred:
         if sparse.issparse(self.values):
             return sparse.diags_array(roots) @ self.values
         return self.values * roots[:, None]
+
+    def _columns(self, columns: Ints) -> Any:
+        if sparse.issparse(self.values):
+            return self._transposed[columns].T
+        return self.values.take(columns, axis=1)
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return sparse.csr_array(self.values.T)
 
 
 def joint_moments(
