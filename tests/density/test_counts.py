@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 from slicewise import InputError, LimitError, smooth_counts
+from slicewise.density.poisson import fit_poisson
 
 METHODS = ["auto", "penalised", "aitchison-aitken", "ordered", "boundary", "local", "gaussian"]
 METHODS.append("simonoff")
@@ -166,3 +167,10 @@ def test_bad_tables_and_options_are_named(counts, options, message):
 def test_a_table_past_the_limit_is_refused():
     with pytest.raises(LimitError, match="at most"):
         smooth_counts(np.ones(10_000), "local")
+
+
+def test_the_smoothing_of_a_very_long_table_settles(rng):
+    truth = 1.1 + np.sin(np.linspace(0, 6, 400_000))
+    fit = fit_poisson(rng.poisson(truth).astype(float), [len(truth)], order=2)
+    assert fit.converged
+    assert np.abs(fit.expected - truth).mean() < 0.03

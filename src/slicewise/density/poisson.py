@@ -87,6 +87,7 @@ class _Newton:
 
     def tune(self, may_refine: bool) -> PoissonFit:
         """Fit, and choose the strengths; only roughly if finer knots are sure to follow."""
+        self.strengths = self.strengths.clip(*self.limits)
         secant, near = _Secant(len(self.strengths)), 20.0
         for _ in range(_MOST_ROUNDS):
             if (gain := self._step()) >= near:
