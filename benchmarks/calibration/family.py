@@ -6,6 +6,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from benchmarks.calibration import LAWS, Study, draw
+from benchmarks.designs import MODELS, autoregressive, dated
 from slicewise.reduce import (
     PHD,
     SAVE,
@@ -18,15 +19,6 @@ from slicewise.reduce import (
 )
 
 METHODS = {"SAVE": SAVE, "SIR II": SIRII, "DR": DirectionalRegression, "pHd": PHD}
-# Each model's response, and the vectors that span its directions.
-MODELS = {
-    "null": (lambda x, e: e, []),
-    "lin": (lambda x, e: x[:, :4].sum(axis=1) + e, [[1, 1, 1, 1]]),
-    "quad": (lambda x, e: x[:, 0] * (x[:, 0] + x[:, 1] + 1) + e / 2, [[1], [0, 1]]),
-    "ratio": (lambda x, e: x[:, 0] / (0.5 + (x[:, 1] + 1.5) ** 2) + e / 2, [[1], [0, 1]]),
-    "sym": (lambda x, e: x[:, 0] ** 2 + e / 2, [[1]]),
-    "mix": (lambda x, e: x[:, 0] ** 2 + x[:, 1] + e / 2, [[1], [0, 1]]),
-}
 # The errors that the kernels are known to reach, in the order of SIR and METHODS.
 ERRORS = {
     "lin": (0.08, 0.11, 1.00, 0.10, 0.95),
@@ -36,7 +28,8 @@ ERRORS = {
     "mix": (0.66, 0.23, 0.67, 0.18, 0.67),
 }
 SPARSE_ERRORS = {(1, 200): 0.06, (1, 500): 0.04, (2, 300): 0.23, (2, 500): 0.13}
-DESIGNS = (*LAWS, "multivariate t", "clustered", "sampling weights")
+SERIES = {"dated AR(0.5)": 0.5, "dated AR(0.9)": 0.9, "dated random walks": 1}
+DESIGNS = (*LAWS, "multivariate t", "clustered", "sampling weights", *SERIES)
 LEVEL = (0, 0.08)
 
 
@@ -53,7 +46,14 @@ def sampled(design, model, rng, n=400, d=10):
     elif design == "sampling weights":
         options["weight_kind"] = "sampling"
         roles["sample_weight"] = rng.lognormal(sigma=0.7, size=n)
-    return x, MODELS[model][0](x, noise), options, roles
+    elif design in SERIES:
+        values = autoregressive(rng, n, d + 1, SERIES[design])
+        x, noise = values[:, 1:], values[:, 0]
+    return x, MODELS[model].response(x, noise), options, roles
+
+
+def as_given(design, x):
+    return dated(x) if design in SERIES else x
 
 
 def subspace_error(components, truth):
@@ -66,7 +66,7 @@ def subspace_error(components, truth):
 
 def accuracy_trial(model, rng):
     x, y, _, _ = sampled("gaussian", model, rng)
-    truth = MODELS[model][1]
+    truth = MODELS[model].directions
     return {
         name: subspace_error(method(len(truth), inference=False).fit(x, y).components_, truth)
         for name, method in {"SIR": SIR, **METHODS}.items()
@@ -75,11 +75,11 @@ def accuracy_trial(model, rng):
 
 def dimension_trial(design, model, n, d, rng):
     x, y, options, roles = sampled(design, model, rng, n, d)
-    figures = {}
+    x, figures = as_given(design, x), {}
     for name, method in METHODS.items():
         found = method(inference=False, **options).fit(x, y, **roles).n_components_
         # pHd counts the directions of curvature only.
-        true = len(MODELS[model][1]) - (name == "pHd" and model in ("lin", "mix"))
+        true = len(MODELS[model].directions) - (name == "pHd" and model in ("lin", "mix"))
         figures |= {f"{name} too many": found > true, f"{name} right": found == true}
     return figures
 
@@ -98,12 +98,20 @@ def predictor_trial(design, model, rng):
     x, y, options, roles = sampled(design, model, rng)
     x[:, -1] += x[:, 0] ** 2 / 2
     hypotheses = {"idle": 8, "idle group": [5, 6, 7], "idle square": 9, "x1": 0, "x2": 1}
-    table = predictor_test(x, y, hypotheses, **options, **roles).table.set_index("predictor")
+    table = predictor_test(as_given(design, x), y, hypotheses, **options, **roles).table
+    table = table.set_index("predictor")
     figures = (table["pvalue"] < 0.05).to_dict()
     figures |= {
         f"idle, {part}": table[f"{part}_pvalue"]["idle"] < 0.05 for part in ("trend", "spread")
     }
     return figures
+
+
+def adjusted_trial(design, rng):
+    """Holm's adjustment leans on the far tail of each p-value."""
+    x, y, options, roles = sampled(design, "null", rng)
+    table = predictor_test(as_given(design, x), y, **options, **roles).table
+    return {"any column": table["adjusted_pvalue"].min() < 0.05}
 
 
 def published_predictor_trial(design, rng):
@@ -123,6 +131,7 @@ def partial_trial(design, rng):
     index = x[:, 0] + x[:, 1]
     y = np.choose(level, [index, -index, np.exp(index / 2)]) + rng.standard_normal(600) / 2
     x = x * (1 + level[:, None] / 2) + level[:, None] * np.arange(10)
+    x = as_given(design, x)
     found = PartialSIR(**options).fit(x, y + 3 * level, within=level, **roles).n_components_
     return {"too many": found > 1, "right": found == 1}
 
@@ -151,8 +160,9 @@ def sparse_trial(count, n, rng):
 
 def sparse_level_trial(design, rng):
     x, noise, options, roles = sampled(design, "null", rng, 300, 500)
+    x, y = as_given(design, x), x[:, 0] + x[:, 1] + noise / 2
     idle = SparseSIR(1, inference=False, **options).fit(x, noise, **roles)
-    model = SparseSIR(**options).fit(x, x[:, 0] + x[:, 1] + noise / 2, **roles)
+    model = SparseSIR(**options).fit(x, y, **roles)
     return {
         "any column of noise": idle.support_.any(),
         "any false column": model.support_[2:].any(),
@@ -181,7 +191,7 @@ def studies():
         yield Study(f"small, {model}, 12 clusters", trial, 300, too_many)
     for design in ("skewed", "multivariate t"):
         trial = partial(dimension_trial, design, "mix", 5000, 40)
-        yield Study(f"large, mix, {design}", trial, 30, too_many)
+        yield Study(f"large, mix, {design}", trial, 100, too_many)
     idle = dict.fromkeys(
         ("idle", "idle group", "idle square", "idle, trend", "idle, spread"), LEVEL
     )
@@ -189,12 +199,19 @@ def studies():
         for model in ("ratio", "mix"):
             trial = partial(predictor_trial, design, model)
             yield Study(f"predictors, {model}, {design}", trial, 120, idle)
+    yield Study(
+        "predictors, mix, 12 clusters", partial(predictor_trial, "12 clusters", "mix"), 120, idle
+    )
+    for design in DESIGNS:
+        yield Study(
+            f"adjusted, {design}", partial(adjusted_trial, design), 200, {"any column": LEVEL}
+        )
     for design in (*LAWS, "multivariate t"):
         yield Study(f"published dimension tests, {design}", partial(classical_trial, design), 100)
         trial = partial(published_predictor_trial, design)
         yield Study(f"published predictor tests, {design}", trial, 200)
     for design in DESIGNS:
-        yield Study(f"partial, {design}", partial(partial_trial, design), 300, {"too many": LEVEL})
+        yield Study(f"partial, {design}", partial(partial_trial, design), 1000, {"too many": LEVEL})
     for (count, n), error in SPARSE_ERRORS.items():
         trial, bands = partial(sparse_trial, count, n), {"error": (0, error)}
         yield Study(f"sparse accuracy, K = {count}, n = {n}", trial, 50, bands)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy import stats
 
 from benchmarks import designs
 from benchmarks.calibration import LAWS, Study
@@ -11,6 +12,7 @@ from benchmarks.designs import MODELS, covered
 from slicewise import SIR
 
 NORMAL_BAND, HEAVY_BAND, LEVEL_BAND = (0.93, 0.97), (0.90, 0.98), (0.0, 0.07)
+SERIES_BAND = (0.93, 0.98)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def _figures(model, design, d):
         figures[f"λ{j + 1}"] = covered(model.eigenvalue_interval()[j], value)
     truth = designs.Model(None, design.directions).span(d)
     shown = min(count, model.n_components_)
-    if design.eigenvalues:
+    if design.eigenvalues and not model.split:
         flips = np.sign(np.sum(truth[:shown] * model.components_[:shown], axis=1, keepdims=True))
         figures["coefficients"] = covered(model.component_interval()[:shown], truth[:shown] * flips)
     if len(design.eigenvalues) > 1:
@@ -82,10 +84,7 @@ def _figures(model, design, d):
 def independent_rows(design, n, d, options, rng):
     x = design.predictors(rng, n, d)
     model = SIR(**options).fit(x, design.response(x, rng.standard_normal(n)))
-    figures = _figures(model, design, d)
-    if model.split:
-        del figures["coefficients"]
-    return figures
+    return _figures(model, design, d)
 
 
 def sampled_rows(design, n, d, rng):
@@ -106,20 +105,23 @@ def clustered_rows(design, n_clusters, size, d, rng):
     return {**figures, "level without groups": float(ignoring <= 0.05)}
 
 
-def dated_rows(design, n, d, persistence, rng):
+def dated_rows(design, n, d, persistence, options, rng):
     values = designs.autoregressive(rng, n, d + 1, persistence)
     x, y = values[:, 1:], design.response(values[:, 1:], values[:, 0])
-    figures = _figures(SIR().fit(designs.dated(x), y), design, d)
+    figures = _figures(SIR(**options).fit(designs.dated(x), y), design, d)
     ignoring = SIR(inference=False).fit(x, y).dimension_test_["pvalue"][len(design.directions)]
     return {**figures, "level without dates": float(ignoring <= 0.05)}
 
 
-def matrix_elements(n, rng):
+def matrix_elements(n, persistence, rng):
     """On the normal design Kötter's matrix has the eigenvalue in its corner, and zeros."""
-    x = designs.normal(rng, n, 3)
-    model = SIR(element_covariance=True).fit(x, _PLAIN(x, rng.standard_normal(n)))
+    values = designs.autoregressive(rng, n, 4, persistence)
+    x, y = values[:, 1:], _PLAIN(values[:, 1:], values[:, 0])
+    model = SIR(element_covariance=True).fit(designs.dated(x) if persistence else x, y)
     errors = model.corrected_matrix_[0] - [0.7672, 0, 0]
-    reach = 1.96 * np.sqrt(np.diag(model.matrix_covariance_)[:3])
+    # Dated rows come in n^(1/3) stretches, and so take Student's quantile.
+    multiple = stats.t.ppf(0.975, n ** (1 / 3) - 1 if persistence else np.inf)
+    reach = multiple * np.sqrt(np.diag(model.matrix_covariance_)[:3])
     return {"first row": np.mean(np.abs(errors) <= reach)}
 
 
@@ -137,7 +139,7 @@ def studies():
         yield plain(name, 1000, bands=_bands(NORMAL_BAND))
     yield plain("paper", 1000, 30, _bands(NORMAL_BAND))
     for name, n in (("t5", 1000), ("t5", 2000), ("t5_classes", 1000), ("t5_tobit", 1000)):
-        yield plain(name, n, bands=_bands(HEAVY_BAND), runs=2000)
+        yield plain(name, n, bands=_bands(NORMAL_BAND), runs=2000)
     for name, n, d in (
         ("null", 200, 8),
         ("symmetric", 500, 8),
@@ -152,20 +154,32 @@ def studies():
     # The eigenvalue for 200 slices.
     unsliced = replace(DESIGNS["normal"], eigenvalues=(0.7992,))
     yield plain("normal", 2000, bands=_bands(NORMAL_BAND), runs=500, design=unsliced, slice_size=10)
-    yield Study(
-        "matrix elements, n=1000", partial(matrix_elements, 1000), 500, {"first row": NORMAL_BAND}
-    )
+    for rows, persistence in (("", 0), (", dated AR(0.8)", 0.8)):
+        trial = partial(matrix_elements, 1000, persistence)
+        yield Study(f"matrix elements, n=1000{rows}", trial, 500, {"first row": NORMAL_BAND})
     for name in ("normal", "t5"):
         band = NORMAL_BAND if name == "normal" else HEAVY_BAND
         trial = partial(sampled_rows, DESIGNS[name], 2000, 8)
         yield Study(f"{name}, sampling weights", trial, 1000, _bands(band))
-    for name, n_clusters in (
-        ("null", 20),
-        ("null", 100),
-        ("normal", 20),
-        ("normal", 100),
-        ("paper", 200),
+    for name, n_clusters, size in (
+        ("null", 20, 10),
+        ("null", 100, 10),
+        ("normal", 12, 30),
+        ("normal", 20, 10),
+        ("normal", 100, 10),
+        ("paper", 200, 10),
     ):
-        trial = partial(clustered_rows, DESIGNS[name], n_clusters, 10, 8)
-        bands = _bands((0.91, 0.98), (0, 0.08))
-        yield Study(f"{name}, {n_clusters} clusters of 10", trial, 500, bands)
+        trial = partial(clustered_rows, DESIGNS[name], n_clusters, size, 8)
+        yield Study(f"{name}, {n_clusters} clusters of {size}", trial, 1000, _bands(NORMAL_BAND))
+    for name, n, persistence, options in (
+        ("null", 500, 0.9, {}),
+        ("null", 500, 1, {}),
+        ("null", 2000, 1, {}),
+        ("normal", 500, 0.5, {}),
+        ("normal", 500, 0.9, {}),
+        ("paper", 2000, 0.8, {}),
+        ("normal", 2000, 0.8, {"split": True}),
+    ):
+        label = ", ".join([name, f"n={n}", f"dated AR({persistence})", *options])
+        trial = partial(dated_rows, DESIGNS[name], n, 8, persistence, options)
+        yield Study(label, trial, 400, _bands(SERIES_BAND))

@@ -14,7 +14,7 @@ from scipy import special
 from slicewise.arrays import Floats, Ints
 from slicewise.errors import LimitError
 from slicewise.reduce.design import INDEPENDENT, Design
-from slicewise.reduce.quadratic import quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.quadratic import quadratic_moments, tempered, weighted_chi2_pvalue
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.spectrum import Spectrum
 from slicewise.summaries.moments import MAX_SUMMARY_BYTES, Moments, group_sums
@@ -64,7 +64,7 @@ def sir_dimension_test(
     moments, noise = plain, plain[:, 0]
     if sliced.clusters is not None:
         *pairs, noise = np.array(list(_cluster_moments(sliced, spectrum, frame, fixed))).T
-        moments = np.column_stack(pairs)
+        moments = np.column_stack(pairs) * tempered(design).inflation ** np.array([1, 2])
     elif sliced.noise is not None:
         moments = _pooled_moments(sliced, sliced.noise, leading, frame)
         noise = moments[:, 0]

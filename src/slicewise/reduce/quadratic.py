@@ -1,13 +1,27 @@
 """The null law of a sum's squared length: a weighted sum of χ²₁ variables, by two moments."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
 from slicewise.arrays import Floats
+from slicewise.reduce.design import Design
 
 # Past this many multiplications, the variance is estimated from some of the pairs of units.
 _MOST_WORK = 1e8
 _BATCH, _MOST_BATCHES = 128, 100
+# Set by simulation, on series from white noise to random walks.
+_TEMPERING = 0.15
+
+
+def tempered(design: Design) -> Design:
+    """The design for tests, which need only a little of the inflation for rows in time order.
+
+    That is made for a fit's worst coefficient, and mostly restores what the fit took from its
+    residuals. A test's terms keep any signal, so all of it would leave the test no power.
+    """
+    return replace(design, inflation=design.inflation**_TEMPERING)
 
 
 def weighted_chi2_pvalue(statistic: float, mean: float, half_variance: float) -> float:

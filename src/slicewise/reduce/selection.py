@@ -33,6 +33,7 @@ def select_columns(
     weights: Floats | None = None,
     *,
     clusters: Ints | None = None,
+    inflation: float = 1.0,
     sampling: bool = False,
     classes: bool = False,
     n_slices: int = 10,
@@ -50,6 +51,8 @@ def select_columns(
         Positive frequencies, or sampling weights if `sampling` is set.
     clusters : array (n,), optional
         A whole number per row, shared by dependent rows.
+    inflation : float
+        The factor by which the clusters understate variances.
     symmetric : bool
         Whether to look also for columns that act only through their size, as in y = x².
     level : float
@@ -60,7 +63,7 @@ def select_columns(
         return np.empty(0, np.intp)
     roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
     codes = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    design = Sampling(roots, weights is not None and not sampling, codes)
+    design = Sampling(roots, weights is not None and not sampling, codes, inflation)
     labels = slices_of(order, n_slices, classes).of(y)
     with single_threaded_blas():
         search = Stepwise(slice_functions(labels, roots, not classes), not classes, design)

@@ -18,6 +18,7 @@ from slicewise.reduce.describe import cautions, coefficient_tables, main_columns
 from slicewise.reduce.design import CLUSTER, Design
 from slicewise.reduce.dimension import Columns, first_accepted, no_test, sir_dimension_test
 from slicewise.reduce.problem import Problem
+from slicewise.reduce.quadratic import tempered
 from slicewise.reduce.reducer import Reducer, preview, shares
 from slicewise.reduce.selection import MOST_COLUMNS, select_columns, slices_of
 from slicewise.reduce.sir import sir_spectrum
@@ -126,6 +127,7 @@ class SparseSIR(Reducer):
             rows.y,
             rows.weights,
             clusters=rows.labels.get(CLUSTER),
+            inflation=tempered(problem.design).inflation,
             sampling=problem.design.sampling,
             classes=not slices.ordered,
             n_slices=self.n_slices,

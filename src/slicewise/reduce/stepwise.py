@@ -24,11 +24,12 @@ _CERTAIN, _SUGGESTIVE = 1e-12, 0.02
 
 @dataclass(frozen=True)
 class Sampling:
-    """The roots of the weights, and what makes rows independent units."""
+    """The roots of the weights, what makes rows independent units, and `Design.inflation`."""
 
     roots: Floats
     frequencies: bool
     clusters: Ints | None
+    inflation: float = 1.0
 
     @property
     def n_rows(self) -> float:
@@ -92,6 +93,7 @@ class Fit:
         statistics = np.cumsum((terms.sum(axis=0) @ ordered_whitener(units.T @ units)) ** 2)
         spare = sampling.n_units * (1 - (self.size + 1) / sampling.n_rows) - degrees
         shares = np.minimum(statistics[degrees - 1] / sampling.n_units, 1)
+        shares /= shares + (1 - shares) * sampling.inflation
         tails = special.betaincc(degrees / 2, np.maximum(spare, 1) / 2, shares)
         least = tails[spare >= 1].min(initial=1.0)
         if _CERTAIN < tails[0] < _SUGGESTIVE and degrees[0] == 1:

@@ -11,10 +11,11 @@ from math import comb
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from slicewise.arrays import Floats, Ints
 from slicewise.reduce.design import CLUSTER
-from slicewise.reduce.quadratic import quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.quadratic import quadratic_moments, tempered
 from slicewise.reduce.rows import Rows, complement, orthonormal
 from slicewise.summaries.moments import group_sums
 
@@ -232,10 +233,13 @@ def slice_indicators(labels: Ints) -> Floats:
     return (labels[:, None] == np.unique(labels)).astype(float)
 
 
-def leverages(regressors: Floats, rows: Rows, mixing: Floats | None = None) -> Floats:
+def leverages(
+    regressors: Floats, rows: Rows, mixing: Floats | None = None, along: Floats | None = None
+) -> Floats:
     """The share of each row's residual variance that a fit takes away.
 
-    The regressors are orthonormal, or `mixing` makes them so.
+    The regressors are orthonormal, or `mixing` makes them so. With clusters, it is the share of
+    a cluster's sum of residuals, or of their products with the columns of `along`.
     """
 
     def mixed(some: Floats) -> Floats:
@@ -243,9 +247,11 @@ def leverages(regressors: Floats, rows: Rows, mixing: Floats | None = None) -> F
 
     if rows.design.n_clusters:
         clusters = rows.block.labels[CLUSTER]
-        totals = np.bincount(clusters, rows.weights)
-        sums = mixed(group_sums(regressors, clusters, len(totals), rows.weights))
-        return np.einsum("ij,ij->i", sums, sums)[clusters] / totals[clusters]
+        along = np.ones((len(clusters), 1)) if along is None else along
+        totals = np.bincount(clusters, rows.weights * np.einsum("ij,ij->i", along, along))
+        sums = (group_sums(regressors, clusters, len(totals), rows.weights * f) for f in along.T)
+        taken = sum(np.sum(mixed(own) ** 2, axis=1) for own in sums)
+        return (taken / np.where(totals > 0, totals, 1))[clusters]
     if rows.design.sampling:
         # A heavy row pulls the fit to itself, and passes its noise on to the light ones.
         basis = mixed(regressors)
@@ -266,17 +272,23 @@ class ChiSquare(NamedTuple):
     pvalue: float = 1.0
 
 
-def squared_sum_test(statistic: float, terms: Floats, rows: Rows) -> ChiSquare:
+def squared_sum_test(
+    statistic: float, terms: Floats, rows: Rows, emphasis: Floats | None = None
+) -> ChiSquare:
     """Test that `terms` have mean 0. `statistic` is the squared length of their weighted sum.
 
-    It is scaled to the χ² law that has its mean and variance.
+    It is scaled to the χ² law that has its mean and variance. If the terms were given unequal
+    variances on purpose, in the ratios of `emphasis`, the law has the skewness that follows too.
     """
-    design, weights = rows.design, rows.block.weights
+    design, weights = tempered(rows.design), rows.block.weights
     mean, half_variance = quadratic_moments(design.units(terms, rows.block))
     if weights is not None and not design.sampling and not design.n_clusters:
         # The rows that a frequency stands for form pairs with one another, too.
         half_variance += weights * np.maximum(weights - 1, 0) @ np.sum(terms**2, axis=1) ** 2
     if half_variance <= _NEGLIGIBLE * mean**2:
         return ChiSquare()
-    pvalue = weighted_chi2_pvalue(statistic, mean, half_variance)
-    return ChiSquare(statistic * mean / half_variance, mean**2 / half_variance, pvalue)
+    degrees = mean**2 / half_variance
+    if emphasis is not None:
+        degrees *= (np.sum(emphasis**2) ** 2 / (emphasis.sum() * np.sum(emphasis**3))) ** 2
+    scaled = max(degrees + (statistic - mean) * np.sqrt(degrees / half_variance), 0.0)
+    return ChiSquare(scaled, degrees, float(special.chdtrc(degrees, scaled)))

@@ -7,6 +7,8 @@ import numpy as np
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
+from slicewise.reduce.design import Design
+from slicewise.reduce.dimension import LEVEL
 from slicewise.reduce.family.classical import save_tests
 from slicewise.reduce.family.conditioning import (
     ChiSquare,
@@ -21,7 +23,7 @@ from slicewise.reduce.family.conditioning import (
     softened,
     squared_sum_test,
 )
-from slicewise.reduce.family.remainder import remainder_test
+from slicewise.reduce.family.remainder import RemainderTest, remainder_test
 from slicewise.reduce.family.second_order import unpooled
 from slicewise.reduce.quadratic import weighted_chi2_pvalue
 from slicewise.reduce.rows import Rows, complement, thinned
@@ -63,22 +65,36 @@ class Coordinates:
                 values[run] -= rows.z[run] @ slopes
             return values
 
-        span = Span.of(beside(self._controls(others)), rows.block.weights)
-        leverage = self._leverage - leverages(scores / np.sqrt(rows.total), rows)
+        span = Span.of(beside(self._controls(others, scores)), rows.block.weights)
         residuals = span.residuals(beside(self._functions.copy()))
         residuals = residuals @ ordered_whitener((residuals.T * rows.weights) @ residuals)
-        if self.slices.ordered:  # Most links show in smooth functions of the response.
-            residuals /= np.sqrt(np.arange(1, residuals.shape[1] + 1))
-        full = restored(residuals, leverage + leverages(span.regressors, rows, span.mixing))
+        # Most links show in smooth functions of the response, which come first.
+        emphasis = 1 / np.arange(1.0, residuals.shape[1] + 1) ** self.slices.ordered
+        residuals *= np.sqrt(emphasis)
+
+        def leverage(along: Floats | None = None) -> Floats:
+            whole = self._leverage if along is None else leverages(self._unit, rows, None, along)
+            tested = leverages(scores / np.sqrt(rows.total), rows, None, along)
+            return whole - tested + leverages(span.regressors, rows, span.mixing, along)
+
+        shared = None if rows.design.n_clusters else restored(residuals, leverage())
 
         def test(features: Floats) -> ChiSquare:
-            sums = residuals.T @ (features * rows.weights[:, None])
-            return squared_sum_test(float(np.vdot(sums, sums)), row_products(full, features), rows)
+            full = shared
+            if full is None:
+                # As in the jackknife, the share counts twice; for series `inflation` has it once.
+                kept = (1 - leverage(features)) ** (1 if rows.design.serial else 2)
+                full = restored(residuals, 1 - kept)
+            sums, terms = (
+                residuals.T @ (features * rows.weights[:, None]),
+                row_products(full, features),
+            )
+            return squared_sum_test(float(np.vdot(sums, sums)), terms, rows, emphasis)
 
-        scores = span.residuals(scores)
-        trend, spread = test(scores), np.nan
+        left = span.residuals(scores)
+        trend, spread = test(left), np.nan
         if scores.shape[1] <= _MOST_SPREAD_COLUMNS:
-            spread = test(span.residuals(beside(pair_products(softened(scores, rows))))).pvalue
+            spread = test(span.residuals(beside(pair_products(softened(left, rows))))).pvalue
         both = trend.pvalue if np.isnan(spread) else min(2 * trend.pvalue, 2 * spread, 1.0)
         return trend._asdict() | {
             "pvalue": both,
@@ -116,32 +132,61 @@ class Coordinates:
         pvalues = {"pvalue": test["general_pvalue"], "normal_pvalue": test["normal_pvalue"]}
         return {"statistic": test["statistic"], "df": test["df"], **pvalues}
 
-    def _controls(self, others: Floats) -> Floats:
-        """Smooth functions of what drives the response among the other columns."""
-        z, total = self.rows.z, self.rows.total
-        left, cosines, _ = np.linalg.svd(others.T @ self._vectors, full_matrices=False)
+    def _controls(self, others: Floats, scores: Floats) -> Floats:
+        """Smooth functions of what drives the response among the other columns, and of their size.
+
+        Rows that are far out in the other columns tend to be so in the tested ones.
+        """
+        z, total = self.rows.z, self._effective_rows
+        if not others.size:
+            return np.ones((len(z), 1))
+        clear, found = (_basis(self._whole.directions(level)) for level in (LEVEL, _INDEX_LEVEL))
         # An idle column can stand in for a curved function of the others, and so hide an index.
-        unmoved = len(cosines) == self._vectors.shape[1] and cosines.min(initial=1) > _UNMOVED
-        indices = z @ (others @ (left if unmoved else self._search(others)))
-        curves = pair_products(indices)
-        if not unmoved and indices.shape[1] * z.shape[1] <= min(total / 8, _MOST_PRODUCTS):
-            # These span the same curves of slightly turned indices, which makes up for their error.
-            curves = row_products(indices, z @ others)
-        return np.hstack([Polynomials(indices, total).values, curves])
+        unmoved = _least_cosine(others, clear) > _UNMOVED and _least_cosine(others, found) > 0.5
+        if unmoved:
+            vectors = _basis(found.T @ others)
+        else:
+            vectors = _basis(self._search(others).directions(_INDEX_LEVEL))
+        few = vectors.shape[1] * z.shape[1] <= min(total / 8, _MOST_PRODUCTS)
+        sizes = self._sizes - np.einsum("ij,ij->i", scores, scores)
+        sizes = sizes[:, None] / (sizes[:, None] + others.shape[1])
+
+        def curves(run: slice) -> Floats:
+            indices = z[run] @ (others @ vectors)
+            # The former span the curves of slightly turned indices too, and so allow for error.
+            turned = few and not unmoved
+            pairs = row_products(indices, z[run] @ others) if turned else pair_products(indices)
+            return np.hstack(
+                [Polynomials(indices, total).values, pairs, sizes[run], sizes[run] ** 2]
+            )
+
+        controls = np.empty((len(z), curves(slice(1)).shape[1]))
+        for run in cached_runs(len(z)):
+            controls[run] = curves(run)
+        return controls
 
     @cached_property
-    def _vectors(self) -> Floats:
+    def _whole(self) -> RemainderTest:
         return self._search(np.eye(self.rows.z.shape[1]))
 
-    def _search(self, axes: Floats) -> Floats:
-        if not axes.size:
-            return np.empty((0, 0))
-        few = replace(self._few, x=self._few.x @ axes)
-        design = self.rows.design
-        test = remainder_test(
+    def _search(self, axes: Floats) -> RemainderTest:
+        # With few clusters, a test that allowed for them would miss indices.
+        few, design = replace(self._few, x=self._few.x @ axes), Design(self.rows.design.sampling)
+        return remainder_test(
             few, design, self.slices, "full", self.seed, most=_MOST_INDICES, level=_INDEX_LEVEL
         )
-        return np.linalg.qr(test.directions.T)[0]
+
+    @cached_property
+    def _effective_rows(self) -> float:
+        """The rows, or fewer if they come in clusters: it sets how rich the controls may be."""
+        rows = self.rows
+        if not rows.design.n_clusters:
+            return rows.total
+        return rows.total / max(rows.weights @ self._leverage / rows.z.shape[1], 1)
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        return np.einsum("ij,ij->i", self.rows.z, self.rows.z)
 
     @cached_property
     def _few(self) -> Block:
@@ -154,9 +199,13 @@ class Coordinates:
     def _weighted(self) -> Floats:
         return self.rows.z * (self.rows.weights / self.rows.total)[:, None]
 
+    @property
+    def _unit(self) -> Floats:
+        return self.rows.z / np.sqrt(self.rows.total)
+
     @cached_property
     def _leverage(self) -> Floats:
-        return leverages(self.rows.z / np.sqrt(self.rows.total), self.rows)
+        return leverages(self._unit, self.rows)
 
     @cached_property
     def _functions(self) -> Floats:
@@ -167,3 +216,14 @@ class Coordinates:
     def _indicators(self) -> Floats:
         indicators = slice_indicators(self.slices.of(self.rows.y))
         return indicators / np.sqrt(self.rows.mean(indicators))
+
+
+def _basis(directions: Floats) -> Floats:
+    return np.linalg.qr(directions.T)[0]
+
+
+def _least_cosine(space: Floats, vectors: Floats) -> float:
+    """Of the angles between orthonormal `vectors` and an orthonormal `space`."""
+    if vectors.shape[1] > space.shape[1]:
+        return 0.0
+    return float(np.linalg.svdvals(space.T @ vectors).min(initial=1))

@@ -48,11 +48,14 @@ Means = Literal["none", "squared", "full"]
 
 @dataclass(frozen=True)
 class RemainderTest:
-    """One row per dimension tested, the first that is not rejected, and its indices' directions."""
+    """One row per dimension tested, and the directions of 0, 1, … fitted indices."""
 
     table: Columns
-    dimension: int
-    directions: Floats
+    fitted: list[Floats]
+
+    def directions(self, level: float = LEVEL) -> Floats:
+        """Those of the first dimension that is not rejected."""
+        return self.fitted[first_accepted(self.table["pvalue"], level)]
 
 
 @dataclass(frozen=True)
@@ -79,21 +82,27 @@ class Remainder:
             leverage += leverages(fit.targets / np.sqrt(rows.total), rows)
         residuals = restored(self._residuals, leverage)
         terms = row_products(residuals, features)
-        if count := fit.tilts.rank:
-            # Whatever a turn of the indices could explain is gone from the statistic.
-            tilts = (fit.tilts.regressors @ fit.tilts.mixing).reshape(len(features), -1, count)
-            overlap = tilts.reshape(len(features), -1).T @ (features * rows.weights[:, None])
-            overlap = overlap.reshape(-1, count, features.shape[1]).transpose(1, 0, 2)
-            turns, overlap = np.einsum("im,imc->ic", residuals, tilts), overlap.reshape(count, -1)
-            for run in cached_runs(len(terms)):
-                terms[run] -= turns[run] @ overlap
-            spare = (rows.total - fit.span.rank) * max(residuals.shape[1] - 1, 1)
-            taken = leverages(tilts.reshape(len(features), -1), rows)
-            used = rows.total * np.average(
-                taken, weights=rows.design.unit_weights(rows.weights) ** 2
-            )
-            terms /= np.sqrt(max(1 - used / max(spare, 1), 0.05))
+        if fit.tilts.rank:
+            self._allow_for_turns(terms, residuals, features)
         return squared_sum_test(float(np.trace(self.kernel)) * rows.total**2, terms, rows)
+
+    def _allow_for_turns(self, terms: Floats, residuals: Floats, features: Floats) -> None:
+        """Take from `terms` what turning the indices explains, as the statistic has lost it."""
+        fit, rows, count = self.fit, self.fit.rows, self.fit.tilts.rank
+        tilts = (fit.tilts.regressors @ fit.tilts.mixing).reshape(len(terms), -1)
+        by_target = tilts.reshape(len(terms), -1, count)
+        turns = np.einsum("im,imc->ic", residuals, by_target)
+        overlap = tilts.T @ (features * rows.weights[:, None])
+        overlap = overlap.reshape(-1, count, features.shape[1]).transpose(1, 0, 2)
+        overlap = overlap.reshape(count, -1)
+        for run in cached_runs(len(terms)):
+            terms[run] -= turns[run] @ overlap
+        # The turns have shrunk the residuals, and most where these are large: between slices.
+        share = rows.mean(turns**2).sum() / rows.mean(residuals**2).sum()
+        emphasis = rows.design.unit_weights(rows.weights) ** 2
+        design_effect = rows.total * np.average(leverages(tilts, rows), weights=emphasis) / count
+        share *= design_effect * rows.total / max(rows.total - fit.span.rank, 1)
+        terms /= np.sqrt(max(1 - share, 0.05))
 
     @cached_property
     def kernel(self) -> Floats:
@@ -194,20 +203,18 @@ def remainder_test(
     """
     rows, to_columns = _tested_rows(block, design, slices, means, seed, effort)
     fit = _unconditioned(rows, slices)
-    fits, results = [], []
+    vectors, results = [], []
     for dimension in range(min(rows.z.shape[1], most)):
         remainder = Remainder(fit, means)
-        fits.append(fit)
+        vectors.append(fit.vectors)
         results.append(remainder.test())
         accepted = any(result.pvalue > level for result in results)
         if (accepted and dimension >= at_least) or remainder.is_empty:
             break
         fit = remainder.extended()
     table = dict(zip(ChiSquare._fields, np.transpose(results), strict=True))
-    table = {"dimension": np.arange(len(results)), **table}
-    found = first_accepted(table["pvalue"], level)
-    directions = rows.to_directions([*fits, fit][found].vectors) @ to_columns
-    return RemainderTest(table, found, directions)
+    fitted = [rows.to_directions(own) @ to_columns for own in (*vectors, fit.vectors)]
+    return RemainderTest({"dimension": np.arange(len(results)), **table}, fitted)
 
 
 def in_own_order(block: Block, design: Design) -> Rows:

@@ -114,8 +114,8 @@ class SecondOrder(Reducer):
                 test = remainder_test(
                     rows, problem.design, slices, self.tested_means, seed, count, effort=effort
                 )
-            table, significant = test.table, test.dimension
-            self.agreement_ = _agreement(spectrum, test.directions)
+            table, significant = test.table, len(test.directions())
+            self.agreement_ = _agreement(spectrum, test.directions())
             if data.n_rows > size:
                 remark = f"The dimension was tested on a sample of {counted(len(rows), 'row')}."
                 self.data_notes_ = self.data_notes_.remarking(remark)
