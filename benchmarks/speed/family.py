@@ -1,7 +1,7 @@
 """SAVE and its relatives, sparse SIR and the tests of predictors."""
 
 import tempfile
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,14 @@ from benchmarks.calibration.family import wide_sample
 from benchmarks.speed import Race, command, script
 
 
-@cache
+@lru_cache(maxsize=1)
 def long_table(n, d):
     rng = np.random.default_rng(0)
     x = rng.standard_normal((n, d))
     return x, x[:, 0] ** 2 + x[:, 1] + rng.standard_normal(n) / 2
 
 
-@cache
+@lru_cache(maxsize=1)
 def variant(kind, n, d):
     x, y = long_table(n, d)
     if kind == "ties":
@@ -31,7 +31,7 @@ def variant(kind, n, d):
     return change.get(kind, np.asarray)(x), y
 
 
-@cache
+@lru_cache(maxsize=1)
 def wide_table(kind, n, d):
     rng = np.random.default_rng(0)
     if kind == "sparse":
@@ -55,7 +55,7 @@ def statsmodels(method, table):
 
 def long_races(n):
     quick = {"n_components": 2, "inference": False}
-    cases = [("", n, 20), ("", 400, 10), ("", n // 10, 100)]
+    cases = [("", n, 20), ("", max(n // 2_500, 50), 10), ("", n // 10, 100)]
     cases += [(kind, n, 20) for kind in ("Fortran order", "float32", "frame", "ties")]
     for kind, rows, width in cases:
         table, shape = partial(variant, kind, rows, width), f"{rows:,} × {width} {kind}".strip()
@@ -79,7 +79,7 @@ def long_races(n):
         "statsmodels SIR",
         peer,
     )
-    for rows in (1_000, n):
+    for rows in (max(n // 1_000, 100), n):
         tested = partial(lambda rows: sw.predictor_test(*long_table(rows, 20)), rows)
         yield Race(f"predictor_test, {rows:,} × 20", tested)
 

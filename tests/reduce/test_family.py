@@ -10,9 +10,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import slicewise as sw
 from benchmarks.calibration.family import sampled, subspace_error
+from benchmarks.designs import dated
 from slicewise.data.prepare import prepare
 from slicewise.reduce import kernels
-from slicewise.reduce.family.conditioning import Polynomials
+from slicewise.reduce.family.polynomials import Polynomials
+from slicewise.reduce.quadratic import quadratic_moments
 from slicewise.reduce.sliced import summarise_slices
 from slicewise.reduce.slicing import slice_response
 
@@ -93,6 +95,20 @@ def test_the_dimension_is_rarely_too_large(design, model, rng):
         fits = (m(**options).fit(x, y, **roles) for m in (sw.SAVE, sw.DirectionalRegression))
         too_many += [fit.n_components_ > (model != "null") for fit in fits]
     assert too_many.max() < 7
+
+
+def test_batches_of_units_give_the_variance_of_all_pairs(rng):
+    units = rng.standard_normal((1500, 400)) * rng.lognormal(0, 0.5, (1500, 1))
+    units *= np.linspace(0.2, 2, 400)
+    gram = units @ units.T
+    mean, half_variance = quadratic_moments(units)
+    assert mean == pytest.approx(np.trace(gram))
+    assert half_variance == pytest.approx(np.sum(gram**2) - np.sum(np.diag(gram) ** 2), rel=0.05)
+
+
+def test_dated_rows_leave_the_test_its_power(rng):
+    tables = [sampled("dated AR(0.5)", "sym", rng)[:2] for _ in range(10)]
+    assert sum(sw.SAVE().fit(dated(x), y).n_components_ == 1 for x, y in tables) >= 8
 
 
 def test_each_method_counts_what_it_can_see(rng):

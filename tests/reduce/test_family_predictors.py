@@ -6,6 +6,11 @@ from statsmodels.stats.multitest import multipletests
 
 import slicewise as sw
 from benchmarks.calibration.family import sampled
+from benchmarks.designs import dated
+from slicewise.data.dataset import Block
+from slicewise.reduce.design import INDEPENDENT
+from slicewise.reduce.family.terms import squared_sum_test
+from slicewise.reduce.rows import Rows
 
 NUMBERS = ["statistic", "pvalue"]
 
@@ -60,6 +65,25 @@ def test_a_proxy_of_a_curved_effect_is_rarely_blamed(rng):
         x[:, 3] += x[:, 0] ** 2 / 2
         blamed += sw.predictor_test(x, y, 3).table["pvalue"][0] < 0.05
     assert blamed < 7
+
+
+def test_dated_rows_find_the_effects_and_spare_their_proxy(rng):
+    found = []
+    for _ in range(12):
+        x, y, *_ = sampled("dated AR(0.5)", "mix", rng)
+        x[:, 9] += x[:, 0] ** 2 / 2
+        found.append(sw.predictor_test(dated(x), y, [0, 1, 9]).pvalues < 0.05)
+    counts = np.sum(found, axis=0)
+    assert counts[:2].min() >= 11
+    assert counts[2] <= 3
+
+
+def test_the_far_tail_of_unequal_terms_is_right(rng):
+    emphasis = 1 / np.arange(1.0, 10)
+    threshold = np.quantile(rng.chisquare(1, (400_000, 9)) @ emphasis, 0.998)
+    terms = rng.standard_normal((20_000, 9)) * np.sqrt(emphasis / 20_000)
+    rows = Rows.of(Block(terms, terms[:, 0], None, np.arange(20_000), {}), INDEPENDENT)
+    assert squared_sum_test(threshold, terms, rows, emphasis).pvalue == pytest.approx(0.002, 0.3)
 
 
 def test_a_column_that_was_left_out_has_no_pvalue(frame):

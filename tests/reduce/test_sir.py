@@ -11,7 +11,7 @@ from scipy import linalg
 from sklearn.datasets import load_diabetes, load_iris
 from statsmodels.regression.dimred import SlicedInverseReg
 
-from benchmarks.designs import MODELS
+from benchmarks.designs import MODELS, autoregressive, clustered, covered, dated, multivariate_t5
 from slicewise import SIR, InputError
 from slicewise.reduce import influence
 
@@ -127,6 +127,46 @@ def test_standard_errors_follow_the_numerical_derivative_in_each_weight(rng):
     errors = np.sqrt(np.diag(expected))
     assert_allclose([model.eigenvalue_se_[0], *model.component_se_[0]], errors[:4], rtol=1e-6)
     assert_allclose(model.matrix_covariance_, expected[4:, 4:], atol=1e-9)
+
+
+def test_small_blocks_get_the_same_standard_errors_as_long_ones(rng, monkeypatch):
+    x, y = paper(rng, 1000, 5)
+    at_once = SIR().fit(x, y)
+    monkeypatch.setattr(influence, "_FEW_CELLS", 0)
+    assert_allclose(SIR().fit(x, y).component_se_, at_once.component_se_, rtol=1e-10)
+
+
+def test_an_eigenvalue_is_covered_in_samples_that_lack_their_far_rows(rng):
+    """Of the tamest samples, about 82% are covered without an allowance, and 92% with it."""
+    tables = [multivariate_t5(rng, 1000, 2) for _ in range(1000)]
+    tamest = sorted(tables, key=lambda x: np.abs(x[:, 0]).max())[:400]
+    fits = (SIR().fit(x, x[:, 0] + rng.standard_normal(1000) / 2) for x in tamest)
+    assert np.mean([covered(fit.eigenvalue_interval()[0], 0.6956) for fit in fits]) > 0.87
+
+
+def test_standard_errors_match_the_spread_between_samples_of_few_clusters(rng):
+    fits = []
+    for _ in range(150):
+        values, groups = clustered(rng, 12, 30, 9)
+        fits.append(SIR(1).fit(values[:, 1:], values[:, 1] + values[:, 0] / 2, groups=groups))
+    spread = np.mean([fit.components_[0, 1:] ** 2 for fit in fits])
+    assert 0.8 < np.mean([fit.component_se_[0, 1:] ** 2 for fit in fits]) / spread < 1.25
+
+
+def test_dated_series_keep_the_level_and_the_power_of_the_test(rng):
+    def found(persistence, slope):
+        values = autoregressive(rng, 500, 5, persistence)
+        y = values[:, 0] / 2 + slope * values[:, 1]
+        return SIR(inference=False).fit(dated(values[:, 1:]), y).n_components_ > 0
+
+    assert sum(found(1, 0) for _ in range(30)) <= 5
+    assert sum(found(0.9, 1) for _ in range(30)) >= 27
+
+
+def test_a_column_of_tiny_values_is_not_taken_for_a_rare_dummy(rng):
+    x, y = paper(rng, 500)
+    model = SIR().fit(np.column_stack([(x + 5) * 1e-11, np.arange(500) < 3]), y)
+    assert model.rare_columns_ == model.feature_names_[3:] != []
 
 
 def test_no_interval_is_given_past_the_tested_dimension(rng):

@@ -1,6 +1,6 @@
 """Cut the response into slices, without ever splitting tied values."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class Slices:
     @property
     def n_pools(self) -> int:
         return int(self.pools.max()) + 1
+
+    def unpooled(self) -> "Slices":
+        """The same slices, each with a covariance of its own."""
+        return replace(self, pools=np.arange(len(self)))
 
     def of(self, y: Floats) -> Ints:
         """Each response's slice."""

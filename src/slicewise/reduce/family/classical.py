@@ -1,7 +1,9 @@
-"""The published dimension tests of SAVE and pHd, as R's dr computes them.
+"""The published tests of dimensions and of predictors, as R's dr computes them.
 
 They assume normal predictors, or nearly so, and are kept for comparison with other software.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,11 @@ from scipy import special
 
 from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
-from slicewise.reduce.family.conditioning import pair_products
+from slicewise.reduce.family.terms import pair_products, row_products, slice_indicators
 from slicewise.reduce.quadratic import weighted_chi2_pvalue
-from slicewise.reduce.sliced import Sliced
+from slicewise.reduce.rows import Rows
+from slicewise.reduce.sliced import Sliced, sliced_rows
+from slicewise.reduce.slicing import Slices
 from slicewise.reduce.spectrum import Spectrum
 from slicewise.summaries.moments import Moments
 
@@ -43,6 +47,37 @@ def phd_tests(
     residuals = rows.y - (rows.x - spectrum.whitening.mean) @ slopes
     residuals = (residuals - np.average(residuals, weights=rows.weights)) / np.sqrt(variance)
     return _table(statistics, 1, _pair_covariance(spectrum, rows, residuals, 0))
+
+
+def sir_coordinate_test(rows: Rows, slices: Slices, axes: Floats) -> dict[str, float]:
+    """Cook's (2004) test of orthonormal `axes`, under general and constrained conditions."""
+    indicators, count = slice_indicators(slices.of(rows.y)), axes.shape[1]
+    indicators /= np.sqrt(rows.mean(indicators))
+    slopes = rows.z.T @ (indicators * rows.weights[:, None]) / rows.total
+    statistic = rows.total * np.sum((axes.T @ slopes) ** 2)
+    weights = np.ones(len(slices) - 1)
+    values = np.linalg.svdvals(slopes)[: len(weights)] ** 2
+    weights[: len(values)] -= values
+
+    terms = row_products(indicators - rows.mean(indicators) - rows.z @ slopes, rows.z @ axes)
+    covariance = Moments.of(terms, weights=rows.block.weights).covariance
+    return {
+        "statistic": statistic,
+        "pvalue": weighted_chi2_pvalue(statistic, np.trace(covariance), np.sum(covariance**2)),
+        "normal_pvalue": weighted_chi2_pvalue(
+            statistic, count * weights.sum(), count * weights @ weights
+        ),
+    }
+
+
+def save_coordinate_test(rows: Rows, slices: Slices, axes: Floats) -> dict[str, float]:
+    """Shao, Cook and Weisberg's (2007) test: SAVE's test of no direction, among the `axes`."""
+    block = replace(rows.block, x=rows.z @ axes)
+    sliced = sliced_rows(block, slices.unpooled())
+    plain = Spectrum(np.ones(axes.shape[1]), np.eye(axes.shape[1]), sliced.whitening)
+    test = save_tests(sliced, plain, block, ddof=0).iloc[0]
+    pvalues = {"pvalue": test["general_pvalue"], "normal_pvalue": test["normal_pvalue"]}
+    return {"statistic": test["statistic"], "df": test["df"], **pvalues}
 
 
 def _table(statistics: Floats, copies: int, covariance: Floats | None) -> pd.DataFrame:

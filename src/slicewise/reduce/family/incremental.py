@@ -94,6 +94,8 @@ class Incremental(Reducer):
             )
         else:
             data, cuts = self._first_batch(self._prepare(X, y, sample_weight), classes)
+            if any(data.table.kinds[name] == "date" for name in data.identifiers):
+                data = data.remarking("Unlike fit, the test takes dated rows as independent.")
         if not data.summarise(Weights.of, predictors=False).are_repeats(self.weight_kind):
             raise InputError("partial_fit takes frequency weights only.")
         slices = Slices.at(cuts if data.classes is None else np.arange(len(data.classes) - 1.0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -19,7 +20,8 @@ from slicewise.findings import Displayed, Exhibit, Findings
 from slicewise.pvalues import holm
 from slicewise.reduce.design import INDEPENDENT
 from slicewise.reduce.dimension import LEVEL
-from slicewise.reduce.family.coordinates import Coordinates
+from slicewise.reduce.family.classical import save_coordinate_test, sir_coordinate_test
+from slicewise.reduce.family.coordinates import ConditionalTest
 from slicewise.reduce.family.remainder import in_own_order
 from slicewise.reduce.problem import Problem, label_roles, pose
 from slicewise.reduce.selection import slices_of
@@ -27,7 +29,7 @@ from slicewise.reduce.slicing import check_varies
 from slicewise.summaries.order import SortedValues
 from slicewise.summaries.sampling import sample, seed_from
 
-_TESTS = {"auto": Coordinates.conditional, "sir": Coordinates.sir, "save": Coordinates.save}
+_PUBLISHED = {"sir": sir_coordinate_test, "save": save_coordinate_test}
 _COLUMNS = ["predictor", "columns", "statistic", "df", "pvalue"] + [
     f"{kind}_pvalue" for kind in ("adjusted", "trend", "spread", "normal")
 ]
@@ -148,7 +150,7 @@ def examine_predictors(
     random_state: Any = 0,
 ) -> PredictorTest:
     """`predictor_test` for rows that are already prepared."""
-    check_choice("method", method, _TESTS)
+    check_choice("method", method, ("auto", *_PUBLISHED))
     n_slices = (5 if method == "save" else 10) if n_slices is None else n_slices
     check_count("n_slices", n_slices, least=2)
     if method != "auto" and problem.design != INDEPENDENT:
@@ -164,7 +166,8 @@ def examine_predictors(
     order = SortedValues.of(rows.y, rows.block.weights)
     check_varies(order, data)
     slices = slices_of(order, n_slices, data.classes is not None)
-    coordinates = Coordinates(rows, slices, seed)
+    published = _PUBLISHED.get(method)
+    test = partial(published, rows, slices) if published else ConditionalTest(rows, slices, seed)
 
     def tested(name: str) -> dict[str, Any]:
         columns = np.intersect1d(hypotheses[name], rows.whitening.kept)
@@ -172,7 +175,7 @@ def examine_predictors(
         if not len(columns):
             return record
         directions = rows.whitening.matrix[columns] * rows.whitening.scale[columns, None]
-        return record | _TESTS[method](coordinates, np.linalg.qr(directions.T)[0])
+        return record | test(np.linalg.qr(directions.T)[0])
 
     table = pd.DataFrame(on_all_cores(tested, hypotheses))
     table["adjusted_pvalue"] = holm(table["pvalue"].to_numpy(float))

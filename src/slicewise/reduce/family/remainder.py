@@ -14,14 +14,11 @@ from slicewise.arrays import Floats
 from slicewise.data.dataset import Block
 from slicewise.reduce.design import Design
 from slicewise.reduce.dimension import LEVEL, Columns, first_accepted
-from slicewise.reduce.family.conditioning import (
+from slicewise.reduce.family.conditioning import Conditioned
+from slicewise.reduce.family.spans import cached_runs, inverse_root, leverages, restored
+from slicewise.reduce.family.terms import (
     ChiSquare,
-    Conditioned,
-    cached_runs,
-    inverse_root,
-    leverages,
     pair_products,
-    restored,
     row_products,
     slice_indicators,
     softened,

@@ -1,7 +1,6 @@
 """The methods that see symmetric links, because they look at the predictors' spread."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -155,7 +154,7 @@ class SlicedSecondOrder(SecondOrder):
         check_count("n_slices", self.n_slices, least=2)
         problem.check_long()
         slices = slice_response(problem.data, self.n_slices)
-        sliced = summarise_slices(problem.data, unpooled(slices))
+        sliced = summarise_slices(problem.data, slices.unpooled())
         sliced.check_enough_rows()
         spectrum = decompose(type(self).kernel(sliced), sliced.whitening, slice_trend(sliced))
         self.n_slices_, self.slice_sizes_ = len(slices), sliced.counts
@@ -242,11 +241,6 @@ class PHD(SecondOrder):
         spectrum = decompose(kernel, whitening, trend / np.sqrt(covariance[-1, -1]))
         tests = partial(phd_tests, spectrum, joint.total, variance / joint.total, slopes)
         self._conclude(problem, spectrum, None, tests)
-
-
-def unpooled(slices: Slices) -> Slices:
-    """The same slices, each with a covariance of its own."""
-    return replace(slices, pools=np.arange(len(slices)))
 
 
 def _joint_moments(block: Block) -> Moments:
