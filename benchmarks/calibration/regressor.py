@@ -218,7 +218,7 @@ def studies():
             yield Study(
                 f"accuracy, {name}, {law}",
                 partial(accuracy, name, law),
-                50,
+                200 if name == "null" else 50,
                 {"right count": (0.9, 1)},
             )
     for n, d in ((15, 3), (40, 5), (100, 5)):
@@ -235,7 +235,7 @@ def studies():
     for name in ("lin", "growth", "mix", "mean and spread"):
         yield Study(f"intervals, {name}", partial(intervals, name, "gaussian", 600), 60, bands)
     for law in LAWS:
-        yield Study(f"intervals, bend, {law}", partial(intervals, "bend", law, 600), 60, bands)
+        yield Study(f"intervals, bend, {law}", partial(intervals, "bend", law, 600), 150, bands)
     yield Study("intervals, ratio", partial(intervals, "ratio", "gaussian", 600), 60, bands)
     for shape in ((100, 8), (20, 30)):
         trial = partial(clustered_intervals, "bend", *shape)

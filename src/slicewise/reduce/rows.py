@@ -12,7 +12,7 @@ from slicewise.data.dataset import Block
 from slicewise.data.loop import map_merge
 from slicewise.reduce.design import INDEPENDENT, Design
 from slicewise.reduce.fences import Fences
-from slicewise.reduce.quadratic import quadratic_moments, weighted_chi2_pvalue
+from slicewise.reduce.quadratic import quadratic_moments, tempered, weighted_chi2_pvalue
 from slicewise.reduce.whitening import Whitening
 from slicewise.summaries.moments import Moments
 from slicewise.summaries.sampling import uniform_hash
@@ -124,7 +124,7 @@ class Rows:
         """The p-value of "no linear trend", which holds whatever the spread of the response."""
         scores = self.tame * (self.y - self.mean(self.y))[:, None]
         statistic = np.sum((self.weights @ scores) ** 2)
-        units = self.design.units(scores, self.block)
+        units = tempered(self.design).units(scores, self.block)
         return weighted_chi2_pvalue(statistic, *quadratic_moments(units))
 
     def to_vectors(self, directions: Floats) -> Floats:

@@ -14,6 +14,7 @@ from slicewise.reduce.design import CLUSTER, Design
 from slicewise.reduce.link import Link
 from slicewise.reduce.predictor import Response, project
 from slicewise.reduce.problem import Problem
+from slicewise.reduce.quadratic import tempered
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.regression.search import MOST_DIRECTIONS, Found, find_directions
 from slicewise.reduce.regression.smoothing import WIDTHS, fit_link, fit_link_precisely
@@ -103,8 +104,14 @@ class Recipe:
             return np.flatnonzero(self.reducer.support_)  # type: ignore[union-attr]
         if not self.wide:
             return np.arange(block.x.shape[1])
-        clusters, sampling = block.labels.get(CLUSTER), self.design.sampling
-        return select_columns(block.x, block.y, block.weights, clusters=clusters, sampling=sampling)
+        return select_columns(
+            block.x,
+            block.y,
+            block.weights,
+            clusters=block.labels.get(CLUSTER),
+            inflation=tempered(self.design).inflation,
+            sampling=self.design.sampling,
+        )
 
 
 def narrowed(block: Block, columns: Ints) -> Block:
