@@ -163,6 +163,13 @@ def test_amounts_do_not_depend_on_the_unit_and_have_no_pvalue(seed, unit):
     assert "p =" not in str(fit)
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_empty_row_of_amounts_changes_nothing(rng):
+    flows = rng.lognormal(np.log(means((5, 6), 100)), 0.3) * (rng.random((5, 6)) > 0.2)
+    padded = fit_table(np.insert(flows, 2, 0, axis=0))
+    assert_allclose(np.delete(padded.residuals, 2, axis=0), fit_table(flows).residuals, atol=1e-6)
+
+
 def test_trade_is_taken_as_amounts_in_any_unit_even_when_rounded(shared):
     trade = pd.read_csv(shared / "data" / "tidy" / "trade.csv", index_col=0)
     for flows in (trade, trade.round(), (trade * 1e3).round(), (trade * 1e6).round()):

@@ -125,9 +125,10 @@ class Design:
 
 def _count_blocks(live: Bools) -> int:
     """The groups of rows that are joined to each other through the live cells of some columns."""
-    rows_left, columns_left, blocks = live.any(axis=1), np.ones(live.shape[1], bool), 0
+    rows_left: Bools = np.asarray(live.any(axis=1))
+    columns_left, blocks = np.ones(live.shape[1], bool), 0
     while rows_left.any():
-        rows, blocks = rows_left.argmax(keepdims=True), blocks + 1
+        rows, blocks = np.flatnonzero(rows_left)[:1], blocks + 1
         while len(rows):
             rows_left[rows] = False
             columns = live[rows].any(axis=0) & columns_left

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
@@ -41,7 +42,7 @@ class Excess:
 def excess_variation(counts: Floats, expected: Floats, leverage: Floats) -> Excess:
     """Σ [(n − e)² − n + e·h] / (e + 1): like X², but no nearly empty cell can dominate it."""
 
-    def sums(n: Floats, e: Floats, h: Floats) -> tuple[float, ...]:
+    def sums(n: Floats, e: Floats, h: Floats) -> tuple[Any, ...]:
         weights = 1 / (e + 1)
         shares = e * weights
         variances = 2 * shares**2 * (1 - h)

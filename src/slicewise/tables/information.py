@@ -44,12 +44,12 @@ class NearProduct:
 
     def _association(self) -> float:
         """The largest squared correlation of row and column effects, by power iteration."""
-        effects, size = np.random.default_rng(0).standard_normal(len(self._columns)), 1.0
-        effects /= np.sqrt(self._columns)
+        columns, size = self._columns, 1.0
+        effects: Floats = np.random.default_rng(0).standard_normal(len(columns)) / np.sqrt(columns)
         for _ in range(POWER_STEPS):
-            effects -= np.average(effects, weights=self._columns)
-            effects = self._echo(effects / (np.sqrt(effects**2 @ self._columns) + 1e-300))
-            size = np.sqrt(effects**2 @ self._columns)
+            effects -= np.average(effects, weights=columns)
+            effects = self._echo(effects / (np.sqrt(effects**2 @ columns) + 1e-300))
+            size = np.sqrt(effects**2 @ columns)
         return float(size)
 
     def solve(self, gradient: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Statistics:
 def statistics(counts: Floats, expected: Floats, design: Design) -> Statistics:
     """The statistics over the design's live cells."""
 
-    def sums(n: Floats, e: Floats) -> tuple[float, ...]:
+    def sums(n: Floats, e: Floats) -> tuple[Any, ...]:
         terms = (n - e) * ((n - e) / e)
         return terms.sum(), terms @ (n > 0), deviances(n, e).sum()
 

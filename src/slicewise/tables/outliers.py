@@ -146,9 +146,10 @@ def _screen_amounts(amounts: Floats, design: Design, critical: float, robust: bo
     sizes = np.abs(logs - median_polish(logs, positive))
     start = suspects(sizes, 3 * typical_size(sizes, positive) + 1e-9, positive)
     found = search(Amounts(logs, positive), start, critical, robust)
-    fit = replace(found.fit, expected=found.fit.expected * (np.exp(centre) * design.live))
-    found = replace(found, fit=fit)
-    return found if positive is design else _judge_zeros(found, design, positive)
+    if positive is not design:
+        found = _judge_zeros(found, design, positive)
+    expected = found.fit.expected * np.exp(centre) * design.live
+    return replace(found, fit=replace(found.fit, expected=expected))
 
 
 def _judge_zeros(found: Screening, design: Design, positive: Design) -> Screening:

@@ -72,7 +72,7 @@ def _is_slight(changes: Bools, design: Design) -> bool:
 
     Among millions of cells some always lie near enough the threshold to cross it in each round.
     """
-    return np.count_nonzero(changes) < SLIGHT_SHARE * design.n_cells and all(
+    return int(np.count_nonzero(changes)) < SLIGHT_SHARE * design.n_cells and all(
         design.total(design.live, margin)[design.total(changes, margin) > 0].min() >= VERY_LONG
         for margin in design.margins
     )
