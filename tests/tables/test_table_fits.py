@@ -87,6 +87,16 @@ def test_a_large_table_skips_the_factorisation_only_where_that_is_accurate(rng, 
     assert_allclose(chosen.variance() * weights, exact.variance() * weights, atol=1e-3)
 
 
+def test_a_large_three_way_model_gives_the_same_in_sparse_form(rng, monkeypatch):
+    weights = rng.lognormal(size=(30, 30, 4)) * (rng.random((30, 30, 4)) > 0.1)
+    design, gradient = Design.of([(0, 1), (0, 2), (1, 2)], weights > 0), weights * np.sin(weights)
+    dense = Factorised(design, weights)
+    monkeypatch.setattr("slicewise.tables.design.LEAST_SPARSE", 0)
+    sparse = Factorised(design, weights)
+    assert_allclose(sparse.variance() * weights, dense.variance() * weights, atol=1e-8)
+    assert_allclose(sparse.solve(gradient), dense.solve(gradient), atol=1e-8)
+
+
 def test_a_fit_on_the_boundary_is_reached_without_an_empty_margin():
     counts = np.array([[[0, 5], [3, 4]], [[6, 2], [7, 0]]])
     fit = fit_table(counts, "pairwise", "ml")

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -21,6 +22,8 @@ MAX_PARAMETERS = 5_000
 MAX_CROSS_PRODUCTS = 50_000_000
 # Relative to a unit diagonal. A cell that the others cannot predict gets a huge variance from it.
 RIDGE = 1e-11
+# A smaller matrix is multiplied faster as a dense one, however empty it is.
+LEAST_SPARSE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -164,7 +167,7 @@ class Factorised:
     def variance(self) -> Floats:
         blocks, (first, *others) = self._blocks, self._design.codes
         mixed = blocks.shares @ self._inverse
-        variance = (1 / blocks.diagonal + np.einsum("ij,ij->i", mixed, blocks.shares))[first]
+        variance = (1 / blocks.diagonal + (blocks.shares * mixed).sum(axis=1))[first]
         for code in others:
             own = sum(self._inverse[code, other] for other in others)
             variance = variance + own - 2 * mixed[first, code]
@@ -176,7 +179,7 @@ class _Blocks:
     """X'WX with the first margin eliminated. `schur` is multiplied by `scale` on both sides."""
 
     diagonal: Floats
-    shares: Floats
+    shares: Any
     schur: Floats
     scale: Floats
 
@@ -186,13 +189,31 @@ def _eliminate(design: Design, weights: Floats) -> _Blocks:
     floor = 1e-30 * (weights.max() or 1)
     diagonal = design.total(weights, largest).ravel() + floor
     width = sum(code.size for code in codes)
-    cross, gram = np.zeros((len(diagonal), width)), np.zeros((width, width))
+    gram, entries = np.zeros((width, width)), []
     for margin, code in zip(margins, codes, strict=True):
-        cross[first, code] = design.total(weights, largest + margin)
+        entries.append((design.total(weights, largest + margin), first, code))
         for other_margin, other in zip(margins, codes, strict=True):
             gram[code, other] = design.total(weights, margin + other_margin)
-    scale = 1 / np.sqrt(gram.diagonal() + floor)
-    halves = cross / np.sqrt(diagonal)[:, None]
-    gram -= halves.T @ halves
+    scale, cross = 1 / np.sqrt(gram.diagonal() + floor), _matrix(entries, (len(diagonal), width))
+    halves = cross * (1 / np.sqrt(diagonal))[:, None]
+    products = halves.T @ halves
+    gram -= products if isinstance(products, np.ndarray) else products.toarray()
     gram *= scale * scale[:, None]
-    return _Blocks(diagonal, cross / diagonal[:, None], gram, scale)
+    return _Blocks(diagonal, cross * (1 / diagonal)[:, None], gram, scale)
+
+
+def _matrix(entries: list[tuple[Floats, Ints, Ints]], shape: tuple[int, int]) -> Any:
+    """Values in their rows and columns; sparse if few, as between margins that share an axis."""
+    if (
+        prod(shape) < LEAST_SPARSE
+        or sum(values.size for values, _, _ in entries) > prod(shape) / 25
+    ):
+        dense = np.zeros(shape)
+        for values, rows, columns in entries:
+            dense[rows, columns] = values
+        return dense
+    from scipy.sparse import coo_array
+
+    flat = [np.reshape(np.broadcast_arrays(*entry), (3, -1)) for entry in entries]
+    values, *places = np.hstack(flat)
+    return coo_array((values, np.array(places, np.intp)), shape)
