@@ -18,7 +18,9 @@ from slicewise.sparse.problems import MomentProblem, Problem, RowProblem, Scalin
 from slicewise.sparse.rows import joint_moments, prefers_rows
 from slicewise.summaries.moments import Moments, check_width
 
-_FIRST_STRETCH, _STRETCH, _PATIENCE = 30, 10, 15
+_FIRST_STRETCH, _STRETCH = 30, 10
+# The error has clearly passed its least after so many steps, if it is so many standard errors up.
+_CLEARLY_PAST = ((15, 1), (10, 4))
 _DEEPEST = 1e-8
 _MOST_SERIAL_COLUMNS = 150
 
@@ -173,7 +175,8 @@ def cross_validate(
         # Errors equal but for rounding go to the larger penalty.
         best = int(np.argmax(mean <= mean.min() + 1e-13 * mean[0]))
         enough = int(np.argmax(mean <= mean[best] + spread[best]))
-        if is_open and len(mean) - best > _PATIENCE and mean[-1] > mean[best] + spread[best]:
+        steps, rise = len(mean) - best, mean[-1] - mean[best]
+        if is_open and any(steps > n and rise > k * spread[best] for n, k in _CLEARLY_PAST):
             break
         still_falls = len(mean) == len(grid) and len(mean) - enough <= 10
         if is_open and still_falls and grid[-1] > _DEEPEST * grid[0]:
