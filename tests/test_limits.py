@@ -35,7 +35,7 @@ CONSTANTS = {
     "Columns chosen": "reduce.selection:MOST_COLUMNS",
     "Components chosen": "sparse.covariance:MOST_AUTOMATIC_COMPONENTS",
     "Rows that set the robust": "sparse.spread:MOST_RULE_ROWS",
-    "Usable rows of a series": "dependence.treatment:FEWEST_PERIODS",
+    "Usable rows of a series": "dependence.evidence:FEWEST_ROWS",
     "Periods of a panel": "dependence.panel:MOST_PERIODS",
     "Lags in a scan": "dependence.independence:MOST_LAGS",
     "Cells of a streamed": "dependence.rows:MAX_HELD_CELLS",

@@ -80,12 +80,16 @@ def _untuned(n):
     yield Race(f"transform {n:,} × (50 + 50)", *both)
 
 
+def _few_rows(scale):
+    return max(int(300 * scale), 150)
+
+
 def _small(scale):
     p, q = int(3_000 * scale), int(4_000 * scale)
     x, y = blocks(200, p, q)
     peer = partial(RidgeCCA(3, shrinkage=0.5).fit, [x, y])
     yield Race(f"very wide 200 × ({p:,} + {q:,})", ours(x, y), "cca-zoo", peer)
-    x, y = blocks(300 * scale, 60, 50)
+    x, y = blocks(_few_rows(scale), 60, 50)
     name = f"{len(x):,} × (60 + 50)"
     yield Race(f"small {name}, 119 permutations", ours(x, y), *times(100, x, y))
     test = partial(independence_test, x, y, rows="independent")
@@ -113,7 +117,7 @@ def _series(scale):
             )
     x, y = (side.cumsum(axis=0) for side in blocks(100_000 * scale, 10, 10))
     yield Race(f"series {len(x):,} × (10 + 10)", ours(x, y, "auto"), *times(100, x, y))
-    frame = economy(int(300 * scale))
+    frame = economy(_few_rows(scale))
     scan = partial(scan_lags, frame, "output_*", range(13))
     yield Race(f"series, scan of 13 lags {len(frame):,} × (60 + 50)", scan)
     x, y = blocks(12 * int(2_000 * scale), 10, 10)
@@ -128,7 +132,7 @@ def _lengthened(months, scale):
     """So many times the months, as years drawn at random."""
     if scale == 1:
         return months
-    starts = np.random.default_rng(0).integers(len(months) - 12, size=int(len(months) * scale / 12))
+    starts = np.random.default_rng(0).integers(len(months) - 12, size=max(int(60 * scale), 12))
     rows = (starts[:, None] + np.arange(12)).ravel()
     return months.iloc[rows].set_axis(pd.Index(range(len(rows)), name="period"))
 
@@ -136,7 +140,7 @@ def _lengthened(months, scale):
 def _commands(scale):
     with tempfile.TemporaryDirectory() as folder:
         short, long = Path(folder, "table.csv"), Path(folder, "table.parquet")
-        months, n = economy(int(300 * scale)), int(1_000_000 * scale)
+        months, n = economy(_few_rows(scale)), int(1_000_000 * scale)
         months.to_csv(short, index=False)
         _write_blocks(long, n)
         for name, path in ((f"{len(months):,} months", short), (f"{n:,} × 40", long)):

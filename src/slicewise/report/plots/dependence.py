@@ -7,7 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from slicewise.dependence import CanonicalCorrelation, IndependenceTest, LagScan, MarchenkoPastur
+from slicewise.dependence.canonical import CanonicalCorrelation
+from slicewise.dependence.independence import IndependenceTest, LagScan
+from slicewise.dependence.laws import MarchenkoPastur
 from slicewise.dependence.pairs import TestedPairs
 from slicewise.errors import InputError, check_choice, check_count
 from slicewise.report.plots import Chart
