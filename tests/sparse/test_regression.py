@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
-from slicewise import InputError, SparseRegression
+from slicewise import InputError, SparseRegression, load, save
 
 
 def test_the_columns_that_matter_are_selected_and_named(wages):
@@ -183,3 +184,15 @@ def test_a_wide_path_solved_on_few_columns_is_the_path_on_all(rng, form, l1_rati
     assert_allclose(model.coef_ * model.scale_, expected[-1], atol=1e-6)
     used = model.path_.columns
     assert_allclose(model.path_.coefs * model.scale_[used], expected[:, used], atol=1e-3)
+
+
+@pytest.mark.parametrize("coded", [True, False])  # Files hold such a response in either form.
+def test_a_saved_response_of_two_classes_keeps_its_name_and_score(wages, tmp_path, coded):
+    wages["wage"] = np.where(wages["wage"] > 21, "well paid", "poorly paid")
+    model = SparseRegression().fit(wages, "wage")
+    expected = model.score(wages, "wage")
+    model.response_term_ = replace(model.response_term_, coded=coded)
+    save(model, tmp_path / "model.json")
+    saved = load(tmp_path / "model.json")
+    assert saved.response_name_ == "wage=well paid"
+    assert saved.score(wages, "wage") == pytest.approx(expected)
