@@ -30,11 +30,13 @@ def plot_residuals(fit: TableFit, ax: Axes | None = None) -> Axes:
     residuals = fit.residuals.reshape(len(down), len(across))
     flagged = np.argwhere(fit.outliers.reshape(residuals.shape))
     flagged = flagged[np.argsort(-np.abs(residuals[*flagged.T]))[:MOST_MARKS]]
-    reach = 1.25 * fit.threshold
+    # Heavy tails can lift the threshold far past every residual, which would leave the map blank.
+    reach = min(1.25 * fit.threshold, max(np.nanmax(np.abs(residuals), initial=0), 4))
     with drawing(ax) as ax:
         image = ax.imshow(residuals, _COLOURS, vmin=-reach, vmax=reach, aspect="auto")
         bar = ax.figure.colorbar(image, ax=ax, extend="both", label="residual", aspect=25)
-        bar.ax.hlines([-fit.threshold, fit.threshold], 0, 1, INK, linewidth=1)
+        if fit.threshold < reach:
+            bar.ax.hlines([-fit.threshold, fit.threshold], 0, 1, INK, linewidth=1)
         if max(residuals.shape) <= 2 * MOST_TICKS:
             for row, column in flagged:
                 x, y = column + np.array([-0.47, 0.47]), row + np.array([-0.47, 0.47])
