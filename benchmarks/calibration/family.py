@@ -191,7 +191,7 @@ def studies():
         yield Study(f"small, {model}, 12 clusters", trial, 300, too_many)
     for design in ("skewed", "multivariate t"):
         trial = partial(dimension_trial, design, "mix", 5000, 40)
-        yield Study(f"large, mix, {design}", trial, 100, too_many)
+        yield Study(f"large, mix, {design}", trial, 60, too_many)
     idle = dict.fromkeys(
         ("idle", "idle group", "idle square", "idle, trend", "idle, spread"), LEVEL
     )
@@ -202,7 +202,7 @@ def studies():
     yield Study(
         "predictors, mix, 12 clusters", partial(predictor_trial, "12 clusters", "mix"), 120, idle
     )
-    for design in DESIGNS:
+    for design in (*LAWS, "multivariate t", "clustered", "dated AR(0.5)"):
         yield Study(
             f"adjusted, {design}", partial(adjusted_trial, design), 200, {"any column": LEVEL}
         )

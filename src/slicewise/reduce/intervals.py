@@ -87,10 +87,11 @@ def sir_uncertainty(
     """`variances` covers the significant directions; the others get no standard error."""
     values, trace = spectrum.values, corrected_trace(sliced, spectrum.values, design_effect)
     along, unseen = np.zeros((2, len(values)))
-    # The inflation for rows in time order allows for leverage already.
-    restoring = max(1 / (1 - sliced.cluster_leverage) / design.inflation, 1.0)
+    restoring = 1 / (1 - sliced.cluster_leverage)
     if variances is not None:
-        along[: len(variances.design_effects)] = restoring * variances.design_effects
+        along[: len(variances.design_effects)] = (
+            restoring * variances.design_effects / design.inflation
+        )
     factors = small_sample_factor(sliced, design_effect, along)
     corrected = 1 - factors * (1 - values)
     explained = np.cumsum(corrected) / trace if trace > 0 else values * np.nan
@@ -99,7 +100,9 @@ def sir_uncertainty(
     degrees = np.full(len(values), design.degrees_of_freedom)
     if variances is not None:
         count = len(variances.coefficients)
-        roots = np.sqrt(np.maximum(np.append(factors[:count], factors[0]), restoring))
+        # All three allow for the fit, and the variances have the inflation for series already.
+        growth = np.maximum(np.append(factors[:count], factors[0]), restoring) / design.inflation
+        roots = np.sqrt(np.maximum(growth, 1))
         covariance = roots[:, None] * variances.values * roots
         errors = np.sqrt(np.diag(covariance)[:count])
         value_errors[:count] = np.where(values[:count] < 1 - 1e-9, errors, np.nan)

@@ -63,7 +63,9 @@ def sir_coordinate_test(rows: Rows, slices: Slices, axes: Floats) -> dict[str, f
     covariance = Moments.of(terms, weights=rows.block.weights).covariance
     return {
         "statistic": statistic,
-        "pvalue": weighted_chi2_pvalue(statistic, np.trace(covariance), np.sum(covariance**2)),
+        "pvalue": weighted_chi2_pvalue(
+            statistic, np.trace(covariance), np.vdot(covariance, covariance)
+        ),
         "normal_pvalue": weighted_chi2_pvalue(
             statistic, count * weights.sum(), count * weights @ weights
         ),

@@ -4,6 +4,7 @@ The classical tests take the other predictors' covariance to be the same whereve
 which holds for normal predictors only. This test holds the indices fixed instead.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -48,7 +49,7 @@ class RemainderTest:
     """One row per dimension tested, and the directions of 0, 1, … fitted indices."""
 
     table: Columns
-    fitted: list[Floats]
+    fitted: Sequence[Floats]
 
     def directions(self, level: float = LEVEL) -> Floats:
         """Those of the first dimension that is not rejected."""
