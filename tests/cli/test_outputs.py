@@ -207,3 +207,9 @@ def test_a_result_without_a_chart_is_still_printed(run, tmp_path):
     assert (done.exit_code, done.stdout[:17]) == (0, "Predictors of mpg")
     assert "no chart" in done.stderr
     assert "Wrote" not in done.stderr
+
+
+def test_the_command_writes_to_an_output_that_takes_only_text(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", screen := io.StringIO())
+    terminal.show("Łódź".encode())
+    assert screen.getvalue() == "Łódź"

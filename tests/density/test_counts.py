@@ -174,3 +174,8 @@ def test_the_smoothing_of_a_very_long_table_settles(rng):
     fit = fit_poisson(rng.poisson(truth).astype(float), [len(truth)], order=2)
     assert fit.converged
     assert np.abs(fit.expected - truth).mean() < 0.03
+
+
+def test_a_category_called_total_stays_if_it_is_too_small_for_one():
+    counts = pd.DataFrame([[30, 20], [12, 15], [3, 9]], index=["none", "partial", "total"])
+    assert smooth_counts(counts).probabilities.shape == (3, 2)

@@ -232,3 +232,17 @@ _TOO_WIDE = dict.fromkeys(
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "is_time"),
+    [
+        ("region", ["PL21", "PL22", "PL41", "PL51"], False),
+        ("when", ["2020Q1", "2020Q2", "2020Q3", "2020Q4"], True),
+        ("wave", [1, 2, 3, 4], True),
+    ],
+)
+def test_only_periods_are_described_as_time(rng, name, labels, is_time):
+    wages = rng.standard_normal(1200) + np.repeat([0, 0.5, 1, 1.5], 300)
+    panel = pd.DataFrame({name: np.repeat(labels, 300), "wage": wages})
+    assert ("Over time" in str(DensityLayers().fit(panel, name).summary())) == is_time

@@ -71,11 +71,20 @@ def test_named_rows_in_regions_are_compared_within_them(rng):
     assert_allclose(model.tested_.correlations, wanted.correlations_)
 
 
+def test_a_column_that_varies_only_between_regions_is_still_tested(rng):
+    table, y = districts(rng)
+    tax = rng.standard_normal(16)[pd.factorize(table.region)[0]]
+    y[:, 0] += 5 * tax
+    model = CanonicalCorrelation().fit(choose(table.assign(x0=tax), "x*"), y)
+    assert model.pvalue_ <= 0.05
+    assert "clusters" in model.row_treatment_
+
+
 @pytest.mark.parametrize("columns", [[], ["region"]], ids=["regions", "stretches"])
 def test_regions_alone_link_nothing(rng, columns):
-    draws = [districts(rng, (200, 8, 8)) for _ in range(30)]
+    draws = [districts(rng, (200, 8, 8)) for _ in range(150)]
     draws = [(choose(table.drop(columns=columns), "x*"), y) for table, y in draws]
-    assert sum(independence_test(*pair).pvalue <= 0.05 for pair in draws) <= 5
+    assert sum(independence_test(*pair).pvalue <= 0.05 for pair in draws) <= 14
     assert all(independence_test(*pair, rows="independent").pvalue <= 0.05 for pair in draws[:3])
 
 
@@ -94,7 +103,7 @@ def test_names_tell_places_from_periods_and_arrays_take_the_users_word(rng):
 
 @pytest.mark.parametrize("kept", [1.0, 0.9])
 def test_period_effects_do_not_link_the_blocks_of_a_wide_panel(rng, kept):
-    assert sum(simulated_panel(12, 15, rng, width=30, kept=kept)["verdict"] for _ in range(20)) <= 4
+    assert sum(simulated_panel(12, 15, rng, width=30, kept=kept)["verdict"] for _ in range(60)) <= 8
 
 
 def test_a_faint_trend_in_a_long_table_is_seen(blocks):

@@ -32,12 +32,25 @@ def test_rows_in_time_order_are_clustered_in_stretches(rng):
         ("year", np.arange(2010.0, 1950, -1), True),
         ("period", pd.period_range("2000", periods=60, freq="Q").astype(str), True),
         ("year", np.repeat([2020, 2021, 2022], 20), False),
+        ("t", np.arange(60), True),
+        ("id", np.arange(2001, 2061), False),
+        ("id", np.arange(2001, 2061).astype(str), False),
         ("code", [f"200{k:02}a" for k in range(60)], False),
     ],
 )
 def test_years_and_quarters_count_as_time_if_each_occurs_once(rng, name, labels, is_series):
     data = pd.DataFrame(walks(rng, 60, 3), columns=["u", "v", "y"]).assign(**{name: labels})
     assert ("time order" in str(SIR().fit(data, "y").summary())) == is_series
+
+
+@pytest.mark.parametrize("n_complete", [60, 200])
+def test_rows_that_are_left_out_take_up_no_stretch(rng, n_complete):
+    x = rng.standard_normal((600, 3))
+    data = dated(x).assign(y=x[:, 0] + rng.standard_normal(600) / 2)
+    data.loc[20 : 619 - n_complete, "y"] = np.nan
+    padded, trimmed = (SIR(1).fit(table, "y") for table in (data, data.dropna()))
+    assert_allclose(padded.dimension_test_["pvalue"], trimmed.dimension_test_["pvalue"])
+    assert_allclose(padded.component_se_, trimmed.component_se_)
 
 
 def test_unrelated_random_walks_get_no_direction_and_honest_intervals(rng):

@@ -111,3 +111,10 @@ def test_only_results_are_written(write, thing, name, tmp_path):
 def test_the_name_chooses_the_format(name, start, tmp_path):
     write_plot(slicewise.fit_table(np.array([[9, 3], [4, 8]]), method="ml"), tmp_path / name)
     assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_the_plane_shows_the_rows_of_every_class(rng):
+    x = rng.standard_normal((600, 4))
+    sectors = (np.arctan2(x[:, 0], x[:, 1]) * 6 // np.pi).astype(str)
+    ax = slicewise.plot(slicewise.SIR(2).fit(x, sectors), "first two")
+    assert sum(len(dots.get_offsets()) for dots in ax.collections) == 600

@@ -1,6 +1,7 @@
 """The ``slicewise`` command. Subcommands import their methods only when they run."""
 
 import gc
+import io
 import signal
 import sys
 import warnings
@@ -45,7 +46,8 @@ def _options(
 def main() -> None:
     # A plain kill then removes half-written files too, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A notebook's output is not.
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = terminal.warn
     # Searching the libraries' objects for garbage, as they load and at exit, takes 0.3 s.
     gc.set_threshold(1_000_000)

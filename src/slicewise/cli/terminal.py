@@ -16,7 +16,9 @@ _display = ExitStack()
 def show(result: str | bytes) -> None:
     """Print a result on standard output: text as a line, bytes as they are."""
     _display.close()
-    typer.echo(result, nl=isinstance(result, str))
+    # A notebook's output takes only text.
+    as_text = isinstance(result, bytes) and not hasattr(sys.stdout, "buffer") and result.decode()
+    typer.echo(as_text or result, nl=isinstance(result, str))
 
 
 def note(message: str) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from slicewise.data.names import counted, find_columns, listing
-from slicewise.data.panel import YEAR_NAMES, as_frame, refuse_duplicates, source_of
+from slicewise.data.panel import as_frame, refuse_duplicates, source_of
+from slicewise.data.periods import PERIOD_NAMES
 from slicewise.errors import InputError
 
 
@@ -80,7 +81,7 @@ def _pair(
 
 
 def _is_time(column: pd.Series) -> bool:
-    return str(column.name).casefold() in YEAR_NAMES or column.dtype.kind == "M"
+    return str(column.name).casefold() in PERIOD_NAMES or column.dtype.kind == "M"
 
 
 def _keys(

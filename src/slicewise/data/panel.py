@@ -10,13 +10,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.data.files import read
-from slicewise.data.files.header import YEAR
 from slicewise.data.files.typed import with_named_index
 from slicewise.data.names import counted, listing
+from slicewise.data.periods import PERIOD, PERIOD_NAMES
 from slicewise.errors import InputError
 
-YEAR_NAMES = ("year", "rok", "jahr", "time", "time_period", "period")
-_PERIOD = re.compile(rf"{YEAR}(-?[QS][1-4]|M\d\d|-[01]\d(-[0-3]\d)?)?(?!\d)")
 # The World Bank's DataBank says each year twice: "2010 [YR2010]".
 _ECHO = re.compile(r" ?\[YR\d{4}\]")
 
@@ -117,7 +115,7 @@ def _measures(columns: Sequence[str]) -> dict[str, dict[str, str]]:
 
 def _readings(column: str) -> list[tuple[str, str]]:
     text = _ECHO.sub("", column)
-    return [(_heading(text[: m.start()], text[m.end() :]), m[0]) for m in _PERIOD.finditer(text)]
+    return [(_heading(text[: m.start()], text[m.end() :]), m[0]) for m in PERIOD.finditer(text)]
 
 
 def _heading(before: str, after: str) -> str:
@@ -160,7 +158,7 @@ def _stacked(frame: pd.DataFrame, measures: dict[str, dict[str, str]]) -> pd.Dat
 
 
 def _already_long(frame: pd.DataFrame) -> pd.DataFrame:
-    times = [name for wanted in YEAR_NAMES for name in frame if name.casefold() == wanted]
+    times = [name for wanted in PERIOD_NAMES for name in frame if name.casefold() == wanted]
     if not times:
         raise InputError(
             f"{source_of(frame)} has no year in its column names, and no column of years. Its "
@@ -173,4 +171,4 @@ def _already_long(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def has_periods(frame: pd.DataFrame) -> bool:
-    return any(name.casefold() in YEAR_NAMES or _PERIOD.search(name) for name in frame)
+    return any(name.casefold() in PERIOD_NAMES or PERIOD.search(name) for name in frame)

@@ -43,7 +43,9 @@ def _is_total(label: Any, lines: Floats, at: int) -> bool:
         return False
     word = label.strip(" :*").casefold()
     if _TOTAL.fullmatch(word):
-        return True
+        # "Total" may be a category too, as in none, partial and total.
+        sizes = np.nansum(np.abs(lines.reshape(len(lines), -1)), axis=1)
+        return sizes[at] >= (1 - ROUNDING) * sizes.max() or _adds_up(lines, at, ROUNDING)
     if _PERHAPS_TOTAL.fullmatch(word):
         return len(lines) > 2 and _adds_up(lines, at, ROUNDING)
     if len(lines) < 3 or at not in (0, len(lines) - 1) or not _adds_up(lines, at, 1e-9):

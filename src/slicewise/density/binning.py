@@ -11,10 +11,11 @@ from slicewise.arrays import Floats
 from slicewise.data.columns import in_sorted_order
 from slicewise.data.dataset import Dataset
 from slicewise.data.names import counted, find_column, listing
+from slicewise.data.periods import YEAR_NAMES
 from slicewise.density.axis import Axis
 from slicewise.density.planning import Bounds, plan_axis
 from slicewise.density.shapes import MIN_CLUSTER, Tally
-from slicewise.density.wording import YEAR_NAMES, grid_remarks
+from slicewise.density.wording import grid_remarks
 from slicewise.errors import InputError, LimitError
 from slicewise.summaries.bins import BinCounts, check_cells, count_bins, pilot
 

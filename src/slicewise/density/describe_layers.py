@@ -1,6 +1,5 @@
 """Fitted layers in words and tables."""
 
-import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from slicewise.arrays import Floats
 from slicewise.data.names import counted, listing, unique_name
+from slicewise.data.periods import are_periods, is_named_as_time
 from slicewise.density.axis import Axis
 from slicewise.density.surface import Surface
 from slicewise.density.tensors import outer
@@ -62,7 +62,7 @@ def describe_layers(model: "DensityLayers") -> Findings:
 
 def _is_over_time(model: "DensityLayers") -> bool:
     """Whether the labels are years, dates or the like, and not the names of regions or trades."""
-    return all(re.search(r"\d", str(period)) for period in model.periods_)
+    return are_periods(model.periods_) or is_named_as_time(str(model.period_name_))
 
 
 def _layers_table(model: "DensityLayers") -> pd.DataFrame:

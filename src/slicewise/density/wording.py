@@ -6,11 +6,11 @@ from typing import Any
 
 from slicewise.arrays import Floats
 from slicewise.data.names import listing
+from slicewise.data.periods import YEAR_NAMES
 from slicewise.density.axis import Axis
 from slicewise.density.tensors import margin_of
 from slicewise.findings import format_value
 
-YEAR_NAMES = ("year", "rok", "jahr")
 # The share of an axis's cells past which a tail below 0 shows in a chart.
 _NOTICEABLE = 0.04
 

@@ -46,11 +46,15 @@ def as_panel(rows: Rows, timeline: Timeline, reason: str, level: float) -> Treat
 def as_clusters(rows: Rows, timeline: Timeline, level: float) -> Treated:
     units, named = _units(rows, timeline)
     strata, account = panel.strata(units, level), f"The rows were treated as clusters: {named}."
-    if strata or not can_flip(units):
-        evidence = partial(GroupedRows, moves=_swaps(strata, named), source=_SWAPS)
-    else:
-        mean = np.full((len(units), 1), len(units) ** -0.5)
-        evidence = partial(GroupedRows, moves=partial(flips, units), source=_FLIPS, fixed=mean)
+    if not strata and can_flip(units):
+        return _flipped_whole(rows, units, account)
+    evidence = partial(GroupedRows, moves=_swaps(strata, named), source=_SWAPS)
+    return Treated(rows, account, 0, evidence)
+
+
+def _flipped_whole(rows: Rows, units: Ints, account: str) -> Treated:
+    mean = np.full((len(units), 1), len(units) ** -0.5)
+    evidence = partial(GroupedRows, moves=partial(flips, units), source=_FLIPS, fixed=mean)
     return Treated(rows, account, 0, evidence)
 
 
@@ -72,6 +76,15 @@ def as_neighbours(rows: Rows, table: Table, reason: str) -> Treated:
     if len(kept) < n:
         account += f" The test leaves out {n - len(kept):,} rows, to keep the stretches apart."
     x, y = (panel.within_groups(block[kept], groups) for block in rows.held())
+    pairs = zip(rows.held(), (x, y), strict=True)
+    if label and any(
+        (np.ptp(block, axis=0) * ~inside.any(axis=0)).any() for block, inside in pairs
+    ):
+        account = (
+            f"The rows were treated as {count:,} clusters ({label}): neighbouring rows are alike, "
+            "and some columns vary only between these groups."
+        )
+        return _flipped_whole(rows, regions, account)
     evidence = partial(GroupedRows, moves=partial(flips, regions), source=_FLIPS)
     return Treated(HeldRows.of(x, y), account, count - 1, evidence)
 

@@ -13,13 +13,11 @@ from slicewise.arrays import Floats, Ints
 from slicewise.data.columns import Column, as_column, as_numbers, kind_of
 from slicewise.data.inputs import as_vector
 from slicewise.data.names import find_column, listing
+from slicewise.data.periods import PARTS, is_called, is_named_as_time
 from slicewise.data.table import Table
 from slicewise.dependence.rows import check_held_in_order
 from slicewise.errors import InputError
 
-# From the coarsest to the finest, as they combine into one period.
-_PARTS = ("year|yr|rok", "quarter|qtr", "month", "week", "day", "hour")
-_WHOLE = "(.*[ _])?date|time|timestamp|period|time_period|yyyymm|wave|t"
 _MOST_UNIT_CANDIDATES = 50
 
 
@@ -69,7 +67,9 @@ def find_timeline(
 ) -> Timeline | None:
     """The timeline that `time` and `groups` give, or that the index or `free` columns show."""
     index = _index_levels(X)
-    named = [name for name in free if _is_time(name, table.kinds[name])] if table.named else []
+    named = (
+        [name for name in free if _may_tell_time(name, table.kinds[name])] if table.named else []
+    )
     if time is None and groups is None and not named and not index:
         return None
     check_held_in_order(
@@ -86,7 +86,7 @@ def find_timeline(
         return {name: as_column(frame[name]) for name in names}
 
     if time is None:
-        in_index = {name: c for name, c in index.items() if _is_time(name, kind_of(c))}
+        in_index = {name: c for name, c in index.items() if _may_tell_time(name, kind_of(c))}
         clocks = [_timed(clock) for clock in _clocks({**in_index, **read(named)})]
         clocks = [clock for clock in clocks if clock.periods.max() > 0]
     else:
@@ -126,19 +126,15 @@ def _index_levels(X: Any) -> dict[str, Column]:
     }
 
 
-def _is_time(name: str, kind: str) -> bool:
-    return kind == "date" or _is_called("|".join([*_PARTS, _WHOLE]), name)
-
-
-def _is_called(pattern: str, name: str) -> bool:
-    return re.fullmatch(pattern, name.strip(), re.IGNORECASE) is not None
+def _may_tell_time(name: str, kind: str) -> bool:
+    return kind == "date" or is_named_as_time(name)
 
 
 def _clocks(columns: Mapping[str, Column]) -> Iterator[dict[str, Column]]:
     """Each set of columns that could tell the time: dates first, then year with month and so on."""
     usable = {name: c for name, c in columns.items() if pd.isna(c).mean() <= 0.1}
     dates = [name for name, column in usable.items() if kind_of(column) == "date"]
-    parts = [n for part in _PARTS for n in usable if _is_called(part, n) and n not in dates]
+    parts = [n for part in PARTS for n in usable if is_called(part, n) and n not in dates]
     rest = [[name] for name in usable if name not in (*dates, *parts)]
     for names in filter(None, [*([name] for name in dates), parts, *rest]):
         yield {name: usable[name] for name in names}

@@ -9,8 +9,8 @@ import pandas as pd
 from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Term
 from slicewise.data.names import counted
-from slicewise.data.panel import YEAR_NAMES
 from slicewise.data.parts import Part
+from slicewise.data.periods import PERIOD, is_named_as_time
 from slicewise.data.survey import survey
 from slicewise.errors import InputError
 from slicewise.reduce.design import CLUSTER, FEWEST_CLUSTERS, INDEPENDENT, Design
@@ -19,7 +19,6 @@ from slicewise.reduce.stretches import in_stretches
 # Removing the means of smaller groups than this makes their rows noticeably dependent.
 _SMALL_GROUP = 30
 _HEAD_ROWS = 50_000
-_PERIOD = r"(1[5-9]|20)\d\d(\D|$)"
 # Sums by cluster take memory, which a larger table gets only if the user asks.
 _MOST_CELLS = 10_000_000
 
@@ -46,23 +45,29 @@ def clustered(data: Dataset, absorbed: Sequence[str]) -> tuple[Dataset, Design]:
 
 
 def _is_series(data: Dataset) -> bool:
-    """Whether the rows are in the order of a column of times, with enough of them to split."""
-    kinds = data.table.kinds
-    names = [name for name in kinds if name in data.identifiers or name.casefold() in YEAR_NAMES]
-    if not names or data.n_rows < 3 * FEWEST_CLUSTERS:
+    """Whether the rows are in the order of a column of times."""
+    if not data.table.named:
         return False
-    head = _head(data, names)
-    return any(_counts_time(head[name].dropna(), kinds[name]) for name in names)
+    kinds = data.table.kinds
+    labels = [name for name in data.identifiers if kinds[name] != "number"]
+    names = [n for n in kinds if n in labels or (is_named_as_time(n) and n != data.response_name)]
+    head = _head(data, names) if names else {}
+    return any(_counts_time(head[name].dropna(), name, kinds[name]) for name in names)
 
 
-def _counts_time(values: pd.Series, kind: str) -> bool:
-    """Dates in order; or years, or periods such as 2020Q1, in order and each only once."""
+def _counts_time(values: pd.Series, name: str, kind: str) -> bool:
+    """Dates in order; or periods such as 2020 and 2020Q1, in order and each only once."""
     if kind == "date":
         values = pd.to_datetime(values)
-    elif not (values.is_unique and values.astype(str).str.match(_PERIOD).all()):
+    elif not values.is_unique or not (is_named_as_time(name) or _are_subdivided_years(values)):
         return False
     in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
     return in_order and values.nunique() > 1
+
+
+def _are_subdivided_years(labels: pd.Series) -> bool:
+    """A bare 2001 under another name may well be a code."""
+    return all((match := PERIOD.fullmatch(str(label))) and match[1] for label in labels)
 
 
 def _small_groups(data: Dataset, absorbed: Sequence[str]) -> Term | None:

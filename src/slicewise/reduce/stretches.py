@@ -1,6 +1,6 @@
 """Rows in time order: stretches of them serve as clusters, widened for what outlasts a stretch."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,42 +9,76 @@ from scipy import linalg
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block, Dataset
 from slicewise.reduce.columns import dense_columns
-from slicewise.reduce.design import CLUSTER, FEWEST_CLUSTERS, Design
+from slicewise.reduce.design import CLUSTER, FEWEST_CLUSTERS, INDEPENDENT, Design
 from slicewise.summaries.keyed import KeyedSums
 
+_FEWEST_ROWS = 3 * FEWEST_CLUSTERS
 # Persistence is judged on the means of this many periods, or of ten per column if that is more.
 _PERIODS, _MOST_COLUMNS = 80, 50
 # Least squares understates T(1 − ρ) by about 5 (Kendall 1954); the rest allows for its noise.
 _UNDERSTATED = 8.0
 _WORTH_A_REMARK = 2.0
+_MOST_TICKS = 2**16
+
+
+@dataclass(frozen=True)
+class _Clock:
+    """How many rows in use come `before` each `step`-th row, so that gaps take up no time."""
+
+    step: int
+    before: Ints
+
+    @classmethod
+    def of(cls, data: Dataset) -> "_Clock":
+        step = -(-data.table.n_rows // _MOST_TICKS)
+        tally = partial(_tally, step, -(-data.table.n_rows // step))
+        return cls(step, np.append(0, data.summarise(tally, predictors=False).cumsum()))
+
+    @property
+    def n_used(self) -> int:
+        return int(self.before[-1])
+
+    def part(self, rows: Ints, count: int) -> Ints:
+        """Each row's part, among `count` that have equally many rows in use."""
+        return np.minimum(self.before[rows // self.step] * count // self.n_used, count - 1)
+
+
+def _tally(step: int, length: int, block: Block) -> Ints:
+    return np.bincount(block.rows[block.row_weights > 0] // step, minlength=length)
 
 
 def in_stretches(data: Dataset) -> tuple[Dataset, Design]:
-    """The data with its stretches as clusters and a remark on them, and their design."""
-    count = max(round(data.n_rows ** (1 / 3)), FEWEST_CLUSTERS)
-    design = Design(n_clusters=count, serial=True, inflation=_inflation(data, count))
+    """The data with its stretches as clusters and a remark on them, and their design.
+
+    Too few rows to split count as independent.
+    """
+    clock = _Clock.of(data)
+    if clock.n_used < _FEWEST_ROWS:
+        return data, INDEPENDENT
+    count = max(round(clock.n_used ** (1 / 3)), FEWEST_CLUSTERS)
+    design = Design(n_clusters=count, serial=True, inflation=_inflation(data, clock, count))
     remark = f"The rows are in time order, so inference treats {count:,} stretches as clusters."
     if design.inflation > _WORTH_A_REMARK:
         remark += (
             f" The series wander, which widens intervals {np.sqrt(design.inflation):.1f} times; "
             "their changes would show more than their levels."
         )
-    return data.mapped(partial(_stretched, count, data.table.n_rows)).remarking(remark), design
+    return data.mapped(partial(_stretched, clock, count)).remarking(remark), design
 
 
-def _stretched(count: int, n_rows: int, block: Block) -> Block:
-    return replace(block, labels={**block.labels, CLUSTER: block.rows * count // n_rows})
+def _stretched(clock: _Clock, count: int, block: Block) -> Block:
+    return replace(block, labels={**block.labels, CLUSTER: clock.part(block.rows, count)})
 
 
-def _inflation(data: Dataset, count: int) -> float:
+def _inflation(data: Dataset, clock: _Clock, count: int) -> float:
     """How far clustering understates a linear fit's variances, if its errors are AR(1).
 
     This is Bell and McCaffrey's (2002) correction, for the column that needs it most.
     """
     width = len(data.feature_names)
-    columns = np.arange(0, width, -(-width // min(_MOST_COLUMNS, data.n_rows // 4)))
-    n_periods = min(data.table.n_rows, max(_PERIODS, 10 * len(columns)))
-    sums = data.summarise(partial(_period_sums, columns, n_periods, data.table.n_rows))
+    columns = np.arange(0, width, -(-width // min(_MOST_COLUMNS, clock.n_used // 4)))
+    n_periods = min(clock.n_used, max(_PERIODS, 10 * len(columns)))
+    sums = data.summarise(partial(_period_sums, columns, clock, n_periods))
     periods, totals = sums.totals()
     held = totals[:, 0] > 0
     periods, means = periods[held], totals[held, 1:] / totals[held, :1]
@@ -65,9 +99,9 @@ def _inflation(data: Dataset, count: int) -> float:
     return float(np.max(true / expected, where=expected > 1e-9 * true, initial=1.0))
 
 
-def _period_sums(columns: Ints, n_periods: int, n_rows: int, block: Block) -> KeyedSums:
+def _period_sums(columns: Ints, clock: _Clock, n_periods: int, block: Block) -> KeyedSums:
     values = np.column_stack([np.ones(len(block)), dense_columns(block.x, columns), block.y])
-    return KeyedSums.of(block.rows * n_periods // n_rows, values, block.weights)
+    return KeyedSums.of(clock.part(block.rows, n_periods), values, block.weights)
 
 
 def _standardised(means: Floats) -> Floats:

@@ -72,6 +72,9 @@ def plot_plane(model: Any, ax: Axes | None = None) -> Axes:
                 own = preview.y == number
                 ax.scatter(first[own], second[own], _size(first), SERIES[number], linewidths=0)
                 ax.collections[-1].set_label(f" {name}")  # A leading _ would hide it.
+            if (rest := preview.y >= len(SERIES)).any():
+                size = _size(first)
+                ax.scatter(first[rest], second[rest], size, MUTED, linewidths=0, label=" others")
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
         else:
             scale = Normalize(*np.quantile(preview.y, [0.02, 0.98]))
