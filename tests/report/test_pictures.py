@@ -115,6 +115,6 @@ def test_the_name_chooses_the_format(name, start, tmp_path):
 
 def test_the_plane_shows_the_rows_of_every_class(rng):
     x = rng.standard_normal((600, 4))
-    sectors = (np.arctan2(x[:, 0], x[:, 1]) * 6 // np.pi).astype(str)
+    sectors = [f"s{k}" for k in np.arctan2(x[:, 0], x[:, 1]) * 6 // np.pi]
     ax = slicewise.plot(slicewise.SIR(2).fit(x, sectors), "first two")
     assert sum(len(dots.get_offsets()) for dots in ax.collections) == 600
