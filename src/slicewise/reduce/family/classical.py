@@ -64,7 +64,7 @@ def sir_coordinate_test(rows: Rows, slices: Slices, axes: Floats) -> dict[str, f
     return {
         "statistic": statistic,
         "pvalue": weighted_chi2_pvalue(
-            statistic, np.trace(covariance), np.vdot(covariance, covariance)
+            statistic, np.trace(covariance), float(np.sum(covariance**2))
         ),
         "normal_pvalue": weighted_chi2_pvalue(
             statistic, count * weights.sum(), count * weights @ weights
