@@ -150,7 +150,7 @@ def _pandas_table(frame: pd.DataFrame) -> Table:
     columns = dict(zip(column_names(frame), _each_column(frame), strict=True))
     namer = partial(_name_row, frame.index, frame.attrs.get("source"))
     table = _columns_table(columns, len(frame), row_namer=namer)
-    return replace(table, notes=tuple(frame.attrs.get("notes", ())))
+    return replace(table, notes=tuple(frame.attrs.get("notes", ())), index=frame.index)
 
 
 def _each_column(frame: pd.DataFrame) -> list[Any]:

@@ -34,7 +34,8 @@ class Table:
     """Any input, as the rest of the product sees it.
 
     `named` is false for arrays, whose columns are called x0, x1, … and in which a missing
-    value is an error. `runner` is the map-and-merge that reaches the parts.
+    value is an error. `runner` is the map-and-merge that reaches the parts. `index` is a pandas
+    frame's, which may hold dates or units.
     """
 
     kinds: Mapping[str, Kind]
@@ -44,6 +45,7 @@ class Table:
     choice: Choice = Choice()
     notes: tuple[str, ...] = ()
     runner: Callable[..., Any] = field(default=map_merge, repr=False)
+    index: pd.Index | None = field(default=None, repr=False, compare=False)
 
     @property
     def n_rows(self) -> int:

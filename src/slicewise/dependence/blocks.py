@@ -15,9 +15,9 @@ from slicewise.data.inputs import as_table, check_same_index
 from slicewise.data.names import find_columns, listing, unique_name
 from slicewise.data.prepare import prepare
 from slicewise.data.table import Choice, Table
+from slicewise.data.timeline import Timeline, find_timeline, index_levels, time_columns
 from slicewise.dependence.counts import Composition, as_compositions
-from slicewise.dependence.rows import Rows, rows_of
-from slicewise.dependence.timeline import Timeline, find_timeline
+from slicewise.dependence.rows import Rows, check_held_in_order, rows_of
 from slicewise.errors import InputError
 from slicewise.summaries.moments import check_dense_width
 
@@ -94,7 +94,14 @@ def read_blocks(
         free = [name for name in joint.table.kinds if name not in picked]
         width = sum(len(side.columns) for side in joint.sides)
         indexed = X if isinstance(X, pd.DataFrame | pd.Series) or Y is None else Y
-        timeline = find_timeline(joint.table, free, indexed, width, time, groups)
+        index = index_levels(
+            indexed.index if isinstance(indexed, pd.DataFrame | pd.Series) else None
+        )
+        named = time_columns(joint.table, free)
+        if named or index or time is not None or groups is not None:
+            why = f"The table has dates or groups ({listing(named) or 'given'})."
+            check_held_in_order(joint.table, width, why)
+            timeline = find_timeline(joint.table, free, index, time, groups, indexed)
     clock = _clock_columns(timeline, joint)
     sides = [replace(s, columns=[c for c in s.columns if c not in clock]) for s in joint.sides]
     data = _prepared(joint.table, *sides)

@@ -8,12 +8,12 @@ import numpy as np
 from slicewise.arrays import Floats, Ints
 from slicewise.data.names import counted
 from slicewise.data.table import Table
+from slicewise.data.timeline import Timeline
 from slicewise.dependence import panel
 from slicewise.dependence.evidence import FEWEST_ROWS, GroupedRows, SeededMoves, Treated
 from slicewise.dependence.neighbours import neighbourhoods
 from slicewise.dependence.rearranging import can_flip, flips, swaps
 from slicewise.dependence.rows import SAY_INDEPENDENT, HeldRows, Rows, Untestable
-from slicewise.dependence.timeline import Timeline
 from slicewise.errors import InputError
 
 _FLIPS, _SWAPS = "sign changes of whole groups", "swaps of whole units"

@@ -11,10 +11,10 @@ from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block, Dataset
 from slicewise.data.parts import Part
 from slicewise.data.table import Table
+from slicewise.data.timeline import Timeline, stacked
 from slicewise.dependence.neighbours import labels_in_runs
 from slicewise.dependence.order import is_flat, unit_columns
 from slicewise.dependence.rows import SAY_INDEPENDENT
-from slicewise.dependence.timeline import Timeline, stacked
 from slicewise.errors import InputError
 
 _SPREAD_ROWS = 2_000

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.data.names import counted, listing
+from slicewise.data.timeline import Timeline
 from slicewise.dependence import grouped
 from slicewise.dependence.autoregression import has_few_cycles
 from slicewise.dependence.blocks import Blocks
@@ -23,7 +24,6 @@ from slicewise.dependence.rows import (
     Untestable,
     check_held_in_order,
 )
-from slicewise.dependence.timeline import Timeline
 from slicewise.errors import InputError
 from slicewise.findings import format_value
 

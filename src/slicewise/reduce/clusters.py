@@ -4,35 +4,51 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
+from slicewise.data.columns import as_column, end_to_end
 from slicewise.data.dataset import Dataset
 from slicewise.data.encoding import Term
-from slicewise.data.names import counted
+from slicewise.data.inputs import as_table
+from slicewise.data.names import counted, unique_name
 from slicewise.data.parts import Part
-from slicewise.data.periods import PERIOD, is_named_as_time
+from slicewise.data.periods import PERIOD
+from slicewise.data.screening import MAX_DUMMIES
 from slicewise.data.survey import survey
+from slicewise.data.timeline import Timeline, find_timeline, index_levels, may_tell_time
 from slicewise.errors import InputError
 from slicewise.reduce.design import CLUSTER, FEWEST_CLUSTERS, INDEPENDENT, Design
 from slicewise.reduce.stretches import in_stretches
 
 # Removing the means of smaller groups than this makes their rows noticeably dependent.
 _SMALL_GROUP = 30
-_HEAD_ROWS = 50_000
+_HEAD_ROWS, _MOST_LABELS = 50_000, 50
 # Sums by cluster take memory, which a larger table gets only if the user asks.
 _MOST_CELLS = 10_000_000
 
 
 def clustered(data: Dataset, absorbed: Sequence[str]) -> tuple[Dataset, Design]:
     """The data with its clusters, if any, and a remark on them; and their design."""
-    term = data.layout.labels.get(CLUSTER) or _small_groups(data, absorbed)
-    if term is None and (name := _repeated_identifier(data)):
+    if term := data.layout.labels.get(CLUSTER):
+        return _in_clusters(_without_aliases(data, term), term)
+    timeline = _timeline(data)
+    data, unit = _with_units(data, timeline)
+    if unit is None and (term := _small_groups(data, absorbed)):
+        return _in_clusters(_without_aliases(data, term), term)
+    if unit := unit or _repeated_identifier(data):
         if data.n_rows * len(data.feature_names) > _MOST_CELLS:
-            remark = f"{name} repeats, but rows count as independent: see --cluster."
+            remark = f"{unit} repeats, but rows count as independent: see --cluster."
             return data.remarking(remark), INDEPENDENT
-        term = Term(name, levels=survey(data.table, [name], labels=[name]).levels(name))
-    if term is None:
-        return in_stretches(data) if _is_series(data) else (data, INDEPENDENT)
+        term = Term(unit, levels=survey(data.table, [unit], labels=[unit]).levels(unit))
+        return _in_clusters(_without_aliases(data, term), term)
+    if timeline is None or not _is_series(timeline):
+        return data, INDEPENDENT
+    is_whole = len(timeline.periods) == data.table.n_rows
+    return in_stretches(data, timeline.periods if is_whole else None)
+
+
+def _in_clusters(data: Dataset, term: Term) -> tuple[Dataset, Design]:
     count = len(term.levels or ())
     if count < FEWEST_CLUSTERS:
         raise InputError(
@@ -41,33 +57,51 @@ def clustered(data: Dataset, absorbed: Sequence[str]) -> tuple[Dataset, Design]:
         )
     data = replace(data, layout=replace(data.layout, labels={**data.layout.labels, CLUSTER: term}))
     remark = f"Inference allows for {count:,} clusters of rows ({term.column})."
-    return _without_aliases(data, term).remarking(remark), Design(n_clusters=count)
+    return data.remarking(remark), Design(n_clusters=count)
 
 
-def _is_series(data: Dataset) -> bool:
-    """Whether the rows are in the order of a column of times."""
-    if not data.table.named:
-        return False
-    kinds = data.table.kinds
-    labels = [name for name in data.identifiers if kinds[name] != "number"]
-    names = [n for n in kinds if n in labels or (is_named_as_time(n) and n != data.response_name)]
-    head = _head(data, names) if names else {}
-    return any(_counts_time(head[name].dropna(), name, kinds[name]) for name in names)
+def _timeline(data: Dataset) -> Timeline | None:
+    """The periods and units of the first rows, from any column, whether or not the fit uses it."""
+    table, layout = data.table, data.layout
+    taken = (layout.response and layout.response.column, layout.weights)
+    kinds = {name: kind for name, kind in table.kinds.items() if table.named and name not in taken}
+    times = [name for name, kind in kinds.items() if may_tell_time(name, kind)]
+    texts = [name for name in kinds if kinds[name] == "text" and name not in times]
+    labels = [name for name in texts if name not in layout.encoding.columns]
+    if not (times or labels or index_levels(table.index)):
+        return None
+    numbers = [name for name in kinds if kinds[name] == "number" and name not in times]
+    head = _head(data, [*times, *[*texts, *numbers][:_MOST_LABELS]] if times else texts)
+    head = head.set_axis(head.index if table.index is None else table.index[: len(head)])
+    if not times and (periods := [name for name in labels if _holds_periods(head[name])]):
+        head = head.rename(columns={periods[0]: "period"})
+    return find_timeline(as_table(head), list(head), index_levels(head.index))
 
 
-def _counts_time(values: pd.Series, name: str, kind: str) -> bool:
-    """Dates in order; or periods such as 2020 and 2020Q1, in order and each only once."""
-    if kind == "date":
-        values = pd.to_datetime(values)
-    elif not values.is_unique or not (is_named_as_time(name) or _are_subdivided_years(values)):
-        return False
-    in_order = values.is_monotonic_increasing or values.is_monotonic_decreasing
-    return in_order and values.nunique() > 1
+def _holds_periods(labels: pd.Series) -> bool:
+    """Whether all are like 2020Q1. A bare 2001 may well be a code."""
+    matches = (PERIOD.fullmatch(str(label)) for label in labels.cat.categories)
+    return all(match and match[1] for match in matches)
 
 
-def _are_subdivided_years(labels: pd.Series) -> bool:
-    """A bare 2001 under another name may well be a code."""
-    return all((match := PERIOD.fullmatch(str(label))) and match[1] for label in labels)
+def _is_series(timeline: Timeline) -> bool:
+    """Rows sorted by a year that recurs are only cross-sections, one after another."""
+    is_dated = timeline.stamps is not None and timeline.stamps.dtype.kind == "M"
+    return timeline.is_binding or (timeline.is_in_order and (is_dated or not timeline.repeats))
+
+
+def _with_units(data: Dataset, timeline: Timeline | None) -> tuple[Dataset, str | None]:
+    """The data, and its column of a panel's units if they are enough to cluster by."""
+    if timeline is None or timeline.units is None or timeline.units.max() + 1 < FEWEST_CLUSTERS:
+        return data, None
+    table, name = data.table, timeline.unit
+    if name in table.kinds:
+        return data, name
+    units = index_levels(table.index).get(name, timeline.units)
+    if len(units) < table.n_rows:  # Several columns name them, and only the first rows were read.
+        return data, None
+    name = unique_name(name, table.kinds)
+    return replace(data, table=table.widened({name: as_column(units)})), name
 
 
 def _small_groups(data: Dataset, absorbed: Sequence[str]) -> Term | None:
@@ -79,12 +113,16 @@ def _small_groups(data: Dataset, absorbed: Sequence[str]) -> Term | None:
 
 def _repeated_identifier(data: Dataset) -> str | None:
     """The first code or name that labels many units, each seen several times: a panel's."""
-    names = [name for name in data.identifiers if data.table.kinds[name] == "text"]
-    if not names:
-        return None
-    for name, values in _head(data, names).items():
+    in_use = {term.column for term in (*data.layout.encoding.terms, *data.layout.labels.values())}
+    texts = [name for name in data.input_columns if data.table.kinds[name] == "text"]
+    names = [name for name in texts if name not in in_use][:_MOST_LABELS]
+    for name, values in _head(data, names).items() if names else ():
         counts = values.value_counts(dropna=False)
-        if len(counts) <= len(values) / 2 and counts.max() <= len(values) / (2 * FEWEST_CLUSTERS):
+        counts = counts[counts > 0]
+        # A column that the user did not pick was not screened.
+        is_identifier = name in data.identifiers or len(counts) > MAX_DUMMIES
+        is_spread = counts.max() <= len(values) / (2 * FEWEST_CLUSTERS)
+        if is_identifier and is_spread and len(counts) <= len(values) / 2:
             return str(name)
     return None
 
@@ -95,17 +133,21 @@ def _without_aliases(data: Dataset, cluster: Term) -> Dataset:
     names = [term.column for term in encoding.terms if len(term.levels or ()) >= least]
     if not names or data.table.choice.columns is not None or len(names) == len(encoding.terms):
         return data
-    by_cluster = _head(data, [cluster.column, *names]).groupby(cluster.column)
+    names = [name for name in names if name != cluster.column]
+    by_cluster = _head(data, [cluster.column, *names]).groupby(cluster.column, observed=True)
     aliases = [name for name in names if by_cluster[name].nunique().max() == 1]
     data = data.without(aliases, "names the clusters")
     return replace(data, identifiers=(*data.identifiers, *aliases))
 
 
 def _head(data: Dataset, names: list[str]) -> pd.DataFrame:
-    return pd.concat(data.table.summarise(partial(_head_of, names)), ignore_index=True)
+    rows = np.arange(min(data.table.n_rows, _HEAD_ROWS))
+    if not names:
+        return pd.DataFrame(index=rows)
+    return pd.DataFrame(end_to_end(data.table.summarise(partial(_head_of, names))))
 
 
-def _head_of(names: list[str], part: Part) -> list[pd.DataFrame]:
+def _head_of(names: list[str], part: Part) -> list[dict[str, object]]:
     if part.offset >= _HEAD_ROWS:
         return []
-    return [pd.DataFrame(part.read(names)).head(_HEAD_ROWS - part.offset).astype(object)]
+    return [{name: own[: _HEAD_ROWS - part.offset] for name, own in part.read(names).items()}]

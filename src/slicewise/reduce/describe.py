@@ -8,6 +8,7 @@ import pandas as pd
 from slicewise.arrays import Floats
 from slicewise.data.names import counted, listing
 from slicewise.findings import Exhibit, Findings
+from slicewise.reduce.problem import FEWEST_SPANNED
 from slicewise.reduce.whitening import FEWEST_IN_LEVEL
 
 _COEFFICIENT_ROWS = 12
@@ -80,6 +81,11 @@ def cautions(model: Any, shown: int) -> tuple[str, ...]:
         sentences.append(
             f"No intervals for {listing(model.rare_columns_)}: a level, or its base, has fewer "
             f"than {FEWEST_IN_LEVEL} rows."
+        )
+    if narrow := getattr(model, "narrow_columns_", ()):
+        sentences.append(
+            f"No intervals for {listing(narrow)}: fewer than {FEWEST_SPANNED} clusters show such a "
+            "column at work, too few to tell it from chance."
         )
     errors = getattr(model, "eigenvalue_se_", None)
     if errors is not None and not model.split:

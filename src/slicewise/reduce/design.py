@@ -12,7 +12,7 @@ from slicewise.summaries.keyed import KeyedSums
 from slicewise.summaries.sampling import hashed_folds
 
 Accumulated = Floats | KeyedSums
-CLUSTER = "groups"
+CLUSTER, TIME = "groups", "time"
 FEWEST_CLUSTERS = 10
 
 

@@ -34,6 +34,11 @@ class Estimates:
         reach = quantile(level, self.degrees_of_freedom) * self.errors
         return np.stack([self.centres - reach, self.centres + reach], axis=-1)
 
+    def with_freedom(self, by_column: Floats) -> "Estimates":
+        """With each column's own degrees of freedom, and no errors where those are NaN."""
+        errors = np.where(np.isnan(by_column), np.nan, self.errors)
+        return Estimates(self.centres, errors, np.fmin(by_column, self.degrees_of_freedom))
+
 
 @dataclass(frozen=True)
 class SquaredCorrelations(Estimates):

@@ -12,26 +12,33 @@ from slicewise.data.encoding import Encoding
 from slicewise.data.names import counted, listing
 from slicewise.errors import InputError, check_choice
 from slicewise.reduce.clusters import clustered
+from slicewise.reduce.columns import dense_columns
 from slicewise.reduce.design import CLUSTER, INDEPENDENT, Design
 from slicewise.reduce.normal_scores import ScoreCurve, score_curves, scored_block
 from slicewise.reduce.panel import FixedEffects, fit_fixed_effects
 from slicewise.reduce.predictor import Predictor
+from slicewise.summaries.keyed import KeyedSums
 from slicewise.summaries.sampling import sample, sampled
 from slicewise.summaries.weights import WEIGHT_KINDS, Weights
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 20_000_000
 _ABSORB = "absorb"
+FEWEST_SPANNED = 3
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`data` serves the rows as the methods see them; the rest says how they were made."""
+    """`data` serves the rows as the methods see them; the rest says how they were made.
+
+    `given` has them before normal scores and fixed effects.
+    """
 
     data: Dataset
     design: Design = INDEPENDENT
     curves: tuple[ScoreCurve, ...] = ()
     effects: FixedEffects | None = None
     frequency_total: float | None = None
+    given: Dataset | None = None
 
     @property
     def n_observations(self) -> float:
@@ -60,6 +67,24 @@ class Problem:
     def sample_size(self) -> int:
         """The most rows that a step which needs them all at once may hold."""
         return min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // len(self.data.feature_names), 5_000))
+
+    @cached_property
+    def column_freedom(self) -> Floats:
+        """The degrees of freedom of each column's coefficient, or NaN if it is to get no interval.
+
+        A treatment that only some clusters had is judged by those alone.
+        """
+        data = self.given or self.data
+        if not self.design.n_clusters:
+            return np.full(len(data.feature_names), np.inf)
+        counts = data.summarise(_departures).totals()[1].astype(bool).sum(axis=0)
+        spans = np.minimum(*np.split(counts, 2))
+        return np.where(spans < FEWEST_SPANNED, np.nan, spans - 1.0)
+
+    @property
+    def narrow_columns(self) -> list[str]:
+        """Those that live in too few clusters for an interval."""
+        return [self.data.feature_names[j] for j in np.flatnonzero(np.isnan(self.column_freedom))]
 
     @cached_property
     def drawn(self) -> Block:
@@ -112,9 +137,16 @@ def pose(
     problem = Problem(*clustered(data, roles))
     if data.layout.weights is not None:
         problem = _weighted(problem, weight_kind, most_copies)
+    problem = replace(problem, given=problem.data)
     if normal_scores:
         problem = _scored(problem)
     return _absorbing(problem, roles) if roles else problem
+
+
+def _departures(block: Block) -> KeyedSums:
+    """By cluster, the rows in which each column is not 0, and then those in which it is not 1."""
+    x = dense_columns(block.x, np.arange(block.x.shape[1]))
+    return KeyedSums.of(block.labels[CLUSTER], np.hstack([x != 0, x != 1]).astype(float))
 
 
 def _weighted(problem: Problem, kind: str, most_copies: float) -> Problem:

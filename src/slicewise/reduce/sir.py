@@ -176,9 +176,12 @@ class SIR(Incremental):
                     "The estimates use all rows; their standard errors were computed from a seeded "
                     f"sample of {variances.n_sampled:,}."
                 )
-        self._keep_uncertainty(
-            sir_uncertainty(sliced, spectrum, components, variances, design, test.design_effect)
-        )
+        found = sir_uncertainty(sliced, spectrum, components, variances, design, test.design_effect)
+        self.narrow_columns_ = problem.narrow_columns if variances else []
+        if variances:
+            own = found.coefficients.with_freedom(problem.column_freedom)
+            found = replace(found, coefficients=own)
+        self._keep_uncertainty(found)
         if self.element_covariance:
             factor = small_sample_factor(sliced, test.design_effect)
             self.matrix_covariance_ = factor * matrix.element_covariance(data, sliced, design)

@@ -9,7 +9,7 @@ from scipy import linalg
 from slicewise.arrays import Floats, Ints
 from slicewise.data.dataset import Block, Dataset
 from slicewise.reduce.columns import dense_columns
-from slicewise.reduce.design import CLUSTER, FEWEST_CLUSTERS, INDEPENDENT, Design
+from slicewise.reduce.design import CLUSTER, FEWEST_CLUSTERS, INDEPENDENT, TIME, Design
 from slicewise.summaries.keyed import KeyedSums
 
 _FEWEST_ROWS = 3 * FEWEST_CLUSTERS
@@ -23,16 +23,22 @@ _MOST_TICKS = 2**16
 
 @dataclass(frozen=True)
 class _Clock:
-    """How many rows in use come `before` each `step`-th row, so that gaps take up no time."""
+    """How many rows in use come `before` each tick, so that gaps take up no time.
 
+    A row's tick is its place in the order of time, or else its number over `step`.
+    """
+
+    places: Ints | None
     step: int
     before: Ints
 
     @classmethod
-    def of(cls, data: Dataset) -> "_Clock":
+    def of(cls, data: Dataset, periods: Ints | None) -> "_Clock":
+        places = None if periods is None else np.argsort(np.argsort(periods, kind="stable"))
         step = -(-data.table.n_rows // _MOST_TICKS)
-        tally = partial(_tally, step, -(-data.table.n_rows // step))
-        return cls(step, np.append(0, data.summarise(tally, predictors=False).cumsum()))
+        clock = cls(places, step, np.zeros(-(-data.table.n_rows // step), np.intp))
+        counts = data.summarise(clock._tally, predictors=False)
+        return replace(clock, before=np.append(0, counts.cumsum()))
 
     @property
     def n_used(self) -> int:
@@ -40,24 +46,27 @@ class _Clock:
 
     def part(self, rows: Ints, count: int) -> Ints:
         """Each row's part, among `count` that have equally many rows in use."""
-        return np.minimum(self.before[rows // self.step] * count // self.n_used, count - 1)
+        return np.minimum(self.before[self.ticks(rows)] * count // self.n_used, count - 1)
+
+    def ticks(self, rows: Ints) -> Ints:
+        return (rows if self.places is None else self.places[rows]) // self.step
+
+    def _tally(self, block: Block) -> Ints:
+        used = block.rows[block.row_weights > 0]
+        return np.bincount(self.ticks(used), minlength=len(self.before))
 
 
-def _tally(step: int, length: int, block: Block) -> Ints:
-    return np.bincount(block.rows[block.row_weights > 0] // step, minlength=length)
-
-
-def in_stretches(data: Dataset) -> tuple[Dataset, Design]:
+def in_stretches(data: Dataset, periods: Ints | None) -> tuple[Dataset, Design]:
     """The data with its stretches as clusters and a remark on them, and their design.
 
-    Too few rows to split count as independent.
+    Without each row's period, the rows must be in order. Too few to split count as independent.
     """
-    clock = _Clock.of(data)
+    clock = _Clock.of(data, periods)
     if clock.n_used < _FEWEST_ROWS:
         return data, INDEPENDENT
     count = max(round(clock.n_used ** (1 / 3)), FEWEST_CLUSTERS)
     design = Design(n_clusters=count, serial=True, inflation=_inflation(data, clock, count))
-    remark = f"The rows are in time order, so inference treats {count:,} stretches as clusters."
+    remark = f"The rows follow time, so inference treats {count:,} stretches of it as clusters."
     if design.inflation > _WORTH_A_REMARK:
         remark += (
             f" The series wander, which widens intervals {np.sqrt(design.inflation):.1f} times; "
@@ -67,7 +76,8 @@ def in_stretches(data: Dataset) -> tuple[Dataset, Design]:
 
 
 def _stretched(clock: _Clock, count: int, block: Block) -> Block:
-    return replace(block, labels={**block.labels, CLUSTER: clock.part(block.rows, count)})
+    labels = {CLUSTER: clock.part(block.rows, count), TIME: clock.ticks(block.rows)}
+    return replace(block, labels={**block.labels, **labels})
 
 
 def _inflation(data: Dataset, clock: _Clock, count: int) -> float:

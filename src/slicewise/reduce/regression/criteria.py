@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Floats, Ints
+from slicewise.reduce.design import TIME
 from slicewise.reduce.regression.refinement import IndexFit
 
 _LEAST_CHARGE = 3.5
@@ -14,7 +15,7 @@ def criterion(fit: IndexFit) -> float:
     rows, (errors, log_widening) = fit.rows, _standardised_errors(fit)
     size = rows.effective_size
     if rows.design.serial:
-        errors, size = _surprises(errors), len(errors)
+        errors, size = _surprises(errors, rows.block.labels[TIME]), len(errors)
     floor = 1e-5 * rows.mean(np.abs(rows.y - rows.mean(rows.y)))
     typical = np.maximum(rows.mean(np.abs(errors)), floor)
     return size * (2 * np.log(typical) + log_widening) + _charge(fit, size)
@@ -36,15 +37,17 @@ def _standardised_errors(fit: IndexFit) -> tuple[Floats, float]:
     return fit.residuals / np.sqrt(shares), float(-fit.rows.mean(np.log(shares)))
 
 
-def _surprises(errors: Floats) -> Floats:
+def _surprises(errors: Floats, times: Ints) -> Floats:
     """What the errors before each one do not foretell of it.
 
     Two series that wander fit each other by chance, but that does not make their steps smaller.
     """
-    reach = round(len(errors) ** (1 / 3))
+    order, reach = np.argsort(times, kind="stable"), round(len(errors) ** (1 / 3))
+    errors = errors[order]
     windows = sliding_window_view(np.pad(errors, (reach, 0), mode="edge"), reach + 1)
     past = windows[:, :-1]
-    return errors - past @ np.linalg.lstsq(past.T @ past, past.T @ errors)[0]
+    surprises = errors - past @ np.linalg.lstsq(past.T @ past, past.T @ errors)[0]
+    return surprises[np.argsort(order)]
 
 
 def _charge(fit: IndexFit, size: float) -> float:

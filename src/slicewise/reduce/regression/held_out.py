@@ -52,13 +52,15 @@ def held_out_of(fitted: Fitted, testing: Block) -> HeldOut:
     return _summed_up([_errors(fitted, testing)])
 
 
-def hold_out(recipe: Recipe, whole: Fitted, block: Block, seed: int) -> HeldOut | None:
+def hold_out(
+    recipe: Recipe, whole: Fitted, block: Block, folding: Design, seed: int
+) -> HeldOut | None:
     """Fit without each fold, from the start, and predict it. None if the rows are too few."""
     if len(block) < FEWEST_ROWS:
         return None
     # Folds by rank, not by row number, so that the rows' order changes no figure.
     ranks = np.argsort(np.lexsort([*whole.indices(whole.rows.block.x).T, block.y]))
-    folds = recipe.design.folds(replace(block, rows=ranks), _FOLDS, seed)
+    folds = folding.folds(replace(block, rows=ranks), _FOLDS, seed)
     labels, sizes = np.unique(folds, return_counts=True)
     needed = labels[: np.cumsum(sizes).searchsorted(_ENOUGH_ROWS) + 1]
 

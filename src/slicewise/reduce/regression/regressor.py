@@ -17,6 +17,7 @@ from slicewise.errors import InputError, check_count
 from slicewise.estimator import TableRegressor
 from slicewise.findings import Findings
 from slicewise.reduce.columns import column_spread
+from slicewise.reduce.design import CLUSTER, INDEPENDENT, Design
 from slicewise.reduce.intervals import Estimates
 from slicewise.reduce.methods import is_wide, reducer_named
 from slicewise.reduce.problem import Problem, pose
@@ -142,7 +143,7 @@ class IndexRegressor(TableRegressor, IndexModel):
         table: dict[str, Floats] = {}
         for name, prefix in (("effect", ""), ("linear", "linear_")):
             centres, errors = (self.effects_[key].to_numpy() for key in (name, f"{name}_se"))
-            ends = Estimates(centres, errors, self._coefficients.degrees_of_freedom).interval(level)
+            ends = Estimates(centres, errors, self._freedom[self.support_]).interval(level)
             table |= {name: centres, f"{prefix}lower": ends[:, 0], f"{prefix}upper": ends[:, 1]}
         return pd.DataFrame(table, self.effects_.index)
 
@@ -164,8 +165,9 @@ class IndexRegressor(TableRegressor, IndexModel):
         most = problem.sample_size if automatic or self.refine else _LINK_ROWS
         size = self.max_rows or min(most, problem.sample_size)
         block, aside = problem.sample(size, seed), None
+        folding = _folding(problem)
         if data.n_rows > size:
-            block, aside = set_aside(block, problem.design, seed)
+            block, aside = set_aside(block, folding, seed)
         wide = automatic and is_wide(problem)
         self._fit_reducer(problem, wide)
         check_varies(SortedValues.of(block.y), data)
@@ -181,7 +183,11 @@ class IndexRegressor(TableRegressor, IndexModel):
 
         response, held = fitted.response, None
         if self.inference:
-            held = held_out_of(fitted, aside) if aside else hold_out(recipe, fitted, block, seed)
+            held = (
+                held_out_of(fitted, aside)
+                if aside
+                else hold_out(recipe, fitted, block, folding, seed)
+            )
         self._keep_estimates(problem, fitted, held.refits if held else ())
         self.held_out_r2_, self.linear_r2_, self.n_held_out_ = np.nan, np.nan, 0
         if held:
@@ -268,10 +274,15 @@ class IndexRegressor(TableRegressor, IndexModel):
         rare = fitted.rows.whitening.rare_dummies(sources, fitted.rows.total)
         self.rare_columns_ = [self.feature_names_[j] for j in columns[rare]]
         # Rows that chose the columns cannot also judge them.
-        found = assess(fitted, sources, rare, refits, self.inference and not self.selected_)
+        with_errors = self.inference and not self.selected_
+        self._freedom = problem.column_freedom if with_errors else np.full(len(self.mean_), np.inf)
+        self.narrow_columns_ = problem.narrow_columns if with_errors else []
+        found = assess(
+            fitted, sources, rare | np.isnan(self._freedom[columns]), refits, with_errors
+        )
         errors = self._widened(found.coefficients.errors, columns)
         errors[:, ~self.support_] = np.nan
-        self._coefficients = replace(found.coefficients, centres=self.components_, errors=errors)
+        self._coefficients = Estimates(self.components_, errors, self._freedom)
         if not self.refined_:
             errors = getattr(self.reducer_, "component_se_", errors)[: self.n_components_]
         self.component_se_ = errors
@@ -294,6 +305,14 @@ class IndexRegressor(TableRegressor, IndexModel):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = self.method in ("auto", "sparse") and not self.normal_scores
         return tags
+
+
+def _folding(problem: Problem) -> Design:
+    """Clusters are held out whole, unless they are categories that a fit must have seen."""
+    layout = problem.data.layout
+    categories = [term.column for term in layout.encoding.terms if term.levels]
+    is_category = CLUSTER in layout.labels and layout.labels[CLUSTER].column in categories
+    return INDEPENDENT if is_category else problem.design
 
 
 def _dominant_value(rows: Rows) -> float | None:

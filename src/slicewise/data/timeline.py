@@ -15,7 +15,6 @@ from slicewise.data.inputs import as_vector
 from slicewise.data.names import find_column, listing
 from slicewise.data.periods import PARTS, is_called, is_named_as_time
 from slicewise.data.table import Table
-from slicewise.dependence.rows import check_held_in_order
 from slicewise.errors import InputError
 
 _MOST_UNIT_CANDIDATES = 50
@@ -62,23 +61,28 @@ class Timeline:
         return np.where((self.units < 0) | (self.periods < 0), -1, keys)
 
 
+def time_columns(table: Table, free: Sequence[str]) -> list[str]:
+    """Those of the `free` columns that may tell the time."""
+    return [name for name in free if may_tell_time(name, table.kinds[name])] if table.named else []
+
+
 def find_timeline(
-    table: Table, free: Sequence[str], X: Any, width: int, time: Any, groups: Any
+    table: Table,
+    free: Sequence[str],
+    index: Mapping[str, Column],
+    time: Any = None,
+    groups: Any = None,
+    beside: Any = None,
 ) -> Timeline | None:
-    """The timeline that `time` and `groups` give, or that the index or `free` columns show."""
-    index = _index_levels(X)
-    named = (
-        [name for name in free if _may_tell_time(name, table.kinds[name])] if table.named else []
-    )
-    if time is None and groups is None and not named and not index:
-        return None
-    check_held_in_order(
-        table, width, f"The table has dates or groups ({listing(named) or 'given'})."
-    )
+    """The timeline that `time` and `groups` give, or that the `index` or `free` columns show.
+
+    If `time` or `groups` is a vector, it must pair with the rows of the user's table `beside`.
+    """
+    named = time_columns(table, free)
 
     def given(value: Any, role: str) -> dict[str, Column]:
         if not isinstance(value, str):
-            return {role: as_vector(value, role, X, table.n_rows)}
+            return {role: as_vector(value, role, beside, table.n_rows)}
         return {value: index[value]} if value in index else read([find_column(value, table.kinds)])
 
     def read(names: Sequence[str]) -> dict[str, Column]:
@@ -86,7 +90,7 @@ def find_timeline(
         return {name: as_column(frame[name]) for name in names}
 
     if time is None:
-        in_index = {name: c for name, c in index.items() if _may_tell_time(name, kind_of(c))}
+        in_index = {name: c for name, c in index.items() if may_tell_time(name, kind_of(c))}
         clocks = [_timed(clock) for clock in _clocks({**in_index, **read(named)})]
         clocks = [clock for clock in clocks if clock.periods.max() > 0]
     else:
@@ -113,10 +117,9 @@ def stacked(units: Ints, unit: str, columns: tuple[str, ...] = ()) -> Timeline:
     return Timeline(pd.Series(units).groupby(units).cumcount().to_numpy(), units, "", unit, columns)
 
 
-def _index_levels(X: Any) -> dict[str, Column]:
-    if not isinstance(X, pd.DataFrame | pd.Series):
-        return {}
-    levels = [X.index.get_level_values(at) for at in range(X.index.nlevels)]
+def index_levels(index: pd.Index | None) -> dict[str, Column]:
+    """The levels of a frame's index that may say more than the row's number."""
+    levels = [] if index is None else [index.get_level_values(at) for at in range(index.nlevels)]
     return {
         str(level.name or ("the index" if len(levels) == 1 else f"index level {at}")): as_column(
             level
@@ -126,7 +129,7 @@ def _index_levels(X: Any) -> dict[str, Column]:
     }
 
 
-def _may_tell_time(name: str, kind: str) -> bool:
+def may_tell_time(name: str, kind: str) -> bool:
     return kind == "date" or is_named_as_time(name)
 
 
