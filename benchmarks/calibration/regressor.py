@@ -154,6 +154,19 @@ def fixed_effects(rng):
     }
 
 
+def treated_states(n_treated, rng):
+    """30 states in 20 years, with errors that wander, and a law that has no effect."""
+    state, year = np.divmod(np.arange(600), 20)
+    x, errors = rng.standard_normal(600), rng.standard_normal((30, 20)).cumsum(axis=1).ravel()
+    law = 1.0 * ((state < n_treated) & (year > 7))
+    frame = pd.DataFrame({"state": state, "year": year, "law": law, "x": x, "y": x + 0.4 * errors})
+    row = IndexRegressor().fit(frame, "y", absorb=["state", "year"]).marginal_effects().loc["law"]
+    return {
+        "effects": covered(row[["lower", "upper"]].to_numpy(), 0),
+        "linear": covered(row[["linear_lower", "linear_upper"]].to_numpy(), 0),
+    }
+
+
 def _series(of_columns, of_errors, slope, rng):
     """A dated table whose columns and errors are autoregressive, with these persistences."""
     x, errors = (
@@ -246,6 +259,10 @@ def studies():
     for name, persistence in (("AR(0.9)", 0.9), ("random walks", 1)):
         trial = partial(unrelated_series, persistence)
         yield Study(f"accuracy, null, {name}", trial, 100, {"right count": (0.9, 1)})
+    for count in (3, 6, 15):
+        yield Study(
+            f"intervals, {count} treated states", partial(treated_states, count), 150, bands
+        )
     yield Study("intervals, fixed effects", fixed_effects, 60, bands)
     for name, method, n in (("ratio", "auto", 400), ("ratio", "sir", 400), ("lin", "auto", 100)):
         yield Study(

@@ -96,6 +96,15 @@ def test_a_long_panel_is_clustered_by_its_units(rng, form):
     assert_allclose(SIR().fit(given, "y", absorb=absorb).component_se_, expected)
 
 
+def test_found_units_count_only_if_rows_of_theirs_are_used_and_may_have_gaps(rng):
+    data = states(rng)
+    data.loc[data.state > "s19", "y"] = np.nan
+    data.loc[3, "state"] = None
+    model = IndexRegressor().fit(choose(data, ["treated", "x"]), "y")
+    assert model.n_rows_ == 800
+    assert "21 clusters" in " ".join(model.summary().notes)
+
+
 def test_a_panel_keeps_its_units_as_predictors(rng):
     data = states(rng, n_states=12)
     model = IndexRegressor().fit(data.assign(y=data.y + 5 * (data.state < "s06")), "y")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.data.columns import as_column, end_to_end
-from slicewise.data.dataset import Dataset
+from slicewise.data.dataset import Block, Dataset
 from slicewise.data.encoding import Term
 from slicewise.data.inputs import as_table
 from slicewise.data.names import counted, unique_name
@@ -31,33 +31,41 @@ _MOST_CELLS = 10_000_000
 def clustered(data: Dataset, absorbed: Sequence[str]) -> tuple[Dataset, Design]:
     """The data with its clusters, if any, and a remark on them; and their design."""
     if term := data.layout.labels.get(CLUSTER):
-        return _in_clusters(_without_aliases(data, term), term)
+        return _in_clusters(data, term)
     timeline = _timeline(data)
     data, unit = _with_units(data, timeline)
     if unit is None and (term := _small_groups(data, absorbed)):
-        return _in_clusters(_without_aliases(data, term), term)
+        return _in_clusters(data, term)
     if unit := unit or _repeated_identifier(data):
         if data.n_rows * len(data.feature_names) > _MOST_CELLS:
             remark = f"{unit} repeats, but rows count as independent: see --cluster."
             return data.remarking(remark), INDEPENDENT
-        term = Term(unit, levels=survey(data.table, [unit], labels=[unit]).levels(unit))
-        return _in_clusters(_without_aliases(data, term), term)
+        incomplete = data.layout.incomplete
+        found = survey(data.table, [unit, *incomplete], labels=[unit], complete=incomplete)
+        if len(levels := found.levels(unit)) >= FEWEST_CLUSTERS:
+            return _in_clusters(data, Term(unit, levels=levels), found.missing[unit] > 0)
     if timeline is None or not _is_series(timeline):
         return data, INDEPENDENT
     is_whole = len(timeline.periods) == data.table.n_rows
     return in_stretches(data, timeline.periods if is_whole else None)
 
 
-def _in_clusters(data: Dataset, term: Term) -> tuple[Dataset, Design]:
-    count = len(term.levels or ())
+def _in_clusters(data: Dataset, term: Term, has_gaps: bool = False) -> tuple[Dataset, Design]:
+    """Rows with no value, if it `has_gaps`, form one more cluster: nobody asked to drop them."""
+    count = len(term.levels or ()) + has_gaps
     if count < FEWEST_CLUSTERS:
         raise InputError(
             f"{term.column!r} has {counted(count, 'cluster')}; valid tests need at least "
             f"{FEWEST_CLUSTERS}. Cluster by a finer column, or absorb this one."
         )
     data = replace(data, layout=replace(data.layout, labels={**data.layout.labels, CLUSTER: term}))
+    data = data.mapped(partial(_gaps_last, count)) if has_gaps else data
     remark = f"Inference allows for {count:,} clusters of rows ({term.column})."
-    return data.remarking(remark), Design(n_clusters=count)
+    return _without_aliases(data, term).remarking(remark), Design(n_clusters=count)
+
+
+def _gaps_last(count: int, block: Block) -> Block:
+    return replace(block, labels={**block.labels, CLUSTER: block.labels[CLUSTER] % count})
 
 
 def _timeline(data: Dataset) -> Timeline | None:

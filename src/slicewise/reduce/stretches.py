@@ -135,7 +135,7 @@ def _persistence(x: Floats, y: Floats) -> float:
 
     def unexplained(reversion: float) -> float:
         changes = both[1:] - (1 - reversion / length) * both[:-1]
-        return abs(np.linalg.qr(changes - changes.mean(axis=0), mode="r")[-1, -1])
+        return abs(linalg.qr(changes - changes.mean(axis=0), mode="r")[0].diagonal()[-1])
 
     reversion = min(np.geomspace(1, length, 24), key=unexplained)
     return 1 - max(reversion - _UNDERSTATED, 0.1) / length

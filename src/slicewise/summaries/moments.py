@@ -115,6 +115,9 @@ def group_sums(x: Floats, groups: Ints, n_groups: int, weights: Floats | None = 
     """The weighted sum of the rows in each group, however many groups there are."""
     from scipy import sparse
 
+    # SciPy does not check its indices, and would write outside the result.
+    if len(groups) and not 0 <= groups.min() <= groups.max() < n_groups:
+        raise IndexError(f"Group numbers must lie below {n_groups}, and not below 0.")
     each = np.ones(len(groups)) if weights is None else weights
     members = sparse.csc_array((each, groups, np.arange(len(groups) + 1)), (n_groups, len(groups)))
     return members @ x

@@ -90,5 +90,7 @@ def _errors(fitted: Fitted, testing: Block) -> Floats:
     rows, response, x = fitted.rows.plain, fitted.with_spread, narrowed(testing, fitted.columns).x
     indices, y = fitted.indices(x), testing.y
     linear = rows.mean(rows.y) + (x - rows.whitening.mean) @ rows.coefficients
+    # Clipped as the link is, or one far row would make the link look as if it had found a curve.
+    linear = np.clip(linear, *fitted.bounds) if fitted.bounds else linear
     weights = testing.row_weights
     return np.array([y, weights, y - response.mean(indices), y - linear, response.scale(indices)])
