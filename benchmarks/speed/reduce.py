@@ -1,7 +1,7 @@
 """SIR and IndexRegressor, beside statsmodels and gradient boosting."""
 
 import tempfile
-from functools import lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -26,12 +26,14 @@ print(SlicedInverseReg(y.to_numpy(), x.to_numpy()).fit(slice_n=len(y) // 10).eig
 """
 
 
-@lru_cache(maxsize=1)
-def table(n, d, model="ratio"):
-    """Li's ratio model, which has two directions."""
+@cache
+def table(n, d, form=None):
+    """Li's ratio model, which has two directions, perhaps in one of the `FORMS`."""
+    table.cache_clear()  # Two of the largest would not fit in memory.
     rng = np.random.default_rng(0)
     x = rng.standard_normal((n, d))
-    return x, MODELS[model].response(x, rng.standard_normal(n))
+    y = MODELS["ratio"].response(x, rng.standard_normal(n))
+    return FORMS[form](x, y) if form else (x, y)
 
 
 def statsmodels(x, y, n_slices=10):
@@ -85,11 +87,6 @@ FORMS = {
 }
 
 
-@lru_cache(maxsize=1)
-def _in_form(form, n, d):
-    return FORMS[form](*table(n, d))
-
-
 def races(scale):
     for rows, d, plain, full in SHAPES:
         n = int(rows * scale)
@@ -98,9 +95,9 @@ def races(scale):
         yield sir_race(f"SIR, {shape}", make, full)
     n = int(1_000_000 * scale)
     for form in ("Fortran order", "frame"):
-        yield sir_race(f"SIR, {n:,} × 100, {form}", partial(_in_form, form, n, 100), 6)
+        yield sir_race(f"SIR, {n:,} × 100, {form}", partial(table, n, 100, form), 6)
     for form in FORMS:
-        yield sir_race(f"SIR, {n:,} × 20, {form}", partial(_in_form, form, n, 20))
+        yield sir_race(f"SIR, {n:,} × 20, {form}", partial(table, n, 20, form))
     yield sir_race(f"SIR, {n:,} × 20, 1,000 slices", partial(table, n, 20), n_slices=1000)
     few = int(300 * scale)
     yield sir_race(f"SIR, {few:,} × 8", partial(table, few, 8))
@@ -115,9 +112,9 @@ def races(scale):
         yield regressor_race(
             f"IndexRegressor, {rows:,} × 20, inference=False", make, inference=False
         )
-    yield regressor_race(f"IndexRegressor, {n:,} × 20, frame", partial(_in_form, "frame", n, 20))
+    yield regressor_race(f"IndexRegressor, {n:,} × 20, frame", partial(table, n, 20, "frame"))
     for form in ("Fortran order", "float32", "heavy ties", "ten text columns"):
-        make = partial(_in_form, form, n // 5, 20)
+        make = partial(table, n // 5, 20, form)
         yield regressor_race(f"IndexRegressor, {n // 5:,} × 20, {form}", make)
     few = int(500 * scale)
     yield regressor_race(f"IndexRegressor, {few:,} × 10,000", partial(table, few, 10_000))
