@@ -259,3 +259,11 @@ def test_whole_numbers_that_are_named_as_identifiers_are_left_out(rng, monkeypat
     frame = pd.DataFrame(counts | ids)
     assert prepare(frame).notes.left_out == dict.fromkeys(ids, "identifier")
     assert prepare(choose(frame, "ID")).feature_names == ["ID"]
+
+
+@pytest.mark.parametrize(("count", "is_category"), [(4, True), (19, True), (20, False)])
+def test_a_few_codes_are_categories_and_many_are_units(rng, count, is_category):
+    codes = [f"{i % count:02}" for i in range(400)]
+    data = prepare(pd.DataFrame(rng.normal(size=(400, 2)), columns=["x", "y"]).assign(c=codes), "y")
+    assert ("c=01" in data.feature_names) == is_category
+    assert data.identifiers == (() if is_category else ("c",))

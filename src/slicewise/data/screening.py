@@ -18,6 +18,8 @@ from slicewise.data.table import Table
 from slicewise.errors import InputError, LimitError
 
 MAX_DUMMIES = 200
+# Fewer codes than this, with this many rows each on average, are kinds of things and not units.
+_MANY_CODES, _ROWS_PER_CODE = 20, 10
 IDENTIFIER = "identifier"
 DATES = "dates"
 _MOSTLY = 0.8
@@ -99,7 +101,10 @@ def _objection(table: Table, name: str, found: Survey, dummies: bool) -> str | N
         return IDENTIFIER if _is_serial_number(table, name) else None
     refuse_numbers_as_text(table, name, found)
     count = len(found.seen[name])
-    if is_near_unique(name, found) or count > MAX_DUMMIES or _is_code(found.seen[name]):
+    if is_near_unique(name, found) or count > MAX_DUMMIES:
+        return IDENTIFIER
+    are_few = count < _MANY_CODES and found.n_rows - missing >= _ROWS_PER_CODE * count
+    if _is_code(found.seen[name]) and not (are_few and dummies):
         return IDENTIFIER
     if count == 1:
         return "constant"
