@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import slicewise
 from slicewise.report import write_plot
 from slicewise.report.pictures import NARROW, WIDE, to_svg
-from slicewise.report.plots.style import drawing
+from slicewise.report.plots.style import drawing, told_apart
 
 
 def svg_of(draw, size=WIDE):
@@ -118,3 +118,13 @@ def test_the_plane_shows_the_rows_of_every_class(rng):
     sectors = [f"s{k}" for k in np.arctan2(x[:, 0], x[:, 1]) * 6 // np.pi]
     ax = slicewise.plot(slicewise.SIR(2).fit(x, sectors), "first two")
     assert sum(len(dots.get_offsets()) for dots in ax.collections) == 600
+
+
+def test_shortened_labels_keep_the_part_that_differs():
+    years = [f"ogółem;ogółem;{year};[m2]" for year in (2010, 2015, 2020)]
+    assert told_apart(years, 30) == years
+    assert told_apart(years, 20) == ["…2010…", "…2015…", "…2020…"]
+    mixed = [f"{x} of all households {year} in złoty" for x in ("pay", "rent") for year in (1, 2)]
+    short = told_apart([*mixed, "age"], 20)
+    assert (len(set(short)), short[-1]) == (5, "age")
+    assert max(map(len, short)) <= 20

@@ -20,7 +20,7 @@ from slicewise.errors import InputError
 from slicewise.findings import printable
 from slicewise.report.formats import IMAGE_FORMATS, format_of
 from slicewise.report.plots import Chart, charts
-from slicewise.report.plots.style import LOOK, shortened
+from slicewise.report.plots.style import LOOK, shortened, told_apart
 
 # Inches.
 WIDE, NARROW, PANEL = (7.6, 4.2), (3.9, 3.7), (6.0, 4.4)
@@ -94,7 +94,7 @@ def _fit_labels(ax: Axes, width: int, height: int) -> None:
         lines = (textwrap.fill(shortened(line, along * 2), along * 3 // 4) for line in title)
         axis.label.set_text("\n".join(lines))
         labels = [label.get_text() for label in axis.get_ticklabels()]
-        if (short := [shortened(label, across * 2 // 5) for label in labels]) != labels:
+        if (short := told_apart(labels, across * 2 // 5)) != labels:
             axis.set_ticks(axis.get_majorticklocs(), short)
     _separate_ticks(ax, width)
     legend = ax.get_legend()

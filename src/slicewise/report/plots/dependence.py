@@ -13,7 +13,7 @@ from slicewise.dependence.laws import MarchenkoPastur
 from slicewise.dependence.pairs import TestedPairs
 from slicewise.errors import InputError, check_choice, check_count
 from slicewise.report.plots import Chart
-from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, drawing, shortened
+from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, drawing, told_apart
 
 MOST_BARS = 7
 
@@ -93,7 +93,7 @@ def plot_loadings(model: CanonicalCorrelation, pair: int = 1, ax: Axes | None = 
             at = np.arange(len(leading)) + len(names) + 0.6 * bool(names)
             ax.barh(at, leading, 0.72, color=colour, label=block)
             places += at.tolist()
-            names += map(shortened, leading.index)
+            names += told_apart(leading.index)
         ax.axvline(0, color=MUTED, linewidth=0.8)
         ax.set_yticks(places, names)
         ax.tick_params(axis="y", length=0, labelsize=8)

@@ -1,7 +1,10 @@
 """The look that all plots share."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any
 
 from matplotlib import rc_context
@@ -60,13 +63,42 @@ def shortened(text: str, most: int = 28) -> str:
     )
 
 
+def told_apart(labels: Iterable[str], most: int = 28) -> list[str]:
+    """Labels that are read together, shortened by the words that they share before all else."""
+    labels = list(labels)
+    short, labels = [shortened(label, most) for label in labels], _without_shared(labels, 0)
+    if all(own.strip("…") in shown for own, shown in zip(labels, short, strict=True)):
+        return short
+    alike = defaultdict(list)
+    for label in labels:
+        alike[shortened(label, most)].append(label)
+    own: dict[str, str] = {}
+    for group in alike.values():
+        own.update(zip(group, _without_shared(group, most // 4), strict=True))
+    return [shortened(own[label], most) for label in labels]
+
+
+def _without_shared(labels: list[str], keep: int) -> list[str]:
+    """Without the words that all start with, but for `keep` letters, and that all end with."""
+    if len(set(labels)) < 2:
+        return labels
+    words = [re.findall(r"[^\W_]+|[\W_]", label) for label in labels]
+    # Each label keeps a word at least.
+    start = _count_shared([own[:-1] for own in words])
+    end = _count_shared([own[:start:-1] for own in words])
+    head, tail = "".join(words[0][:start]), "…" * bool(end)
+    head = head if len(head) <= keep + 1 else f"{head[:keep]}…"
+    return [head + "".join(own[start : len(own) - end]) + tail for own in words]
+
+
+def _count_shared(words: list[list[str]]) -> int:
+    return len(list(takewhile(lambda own: len(set(own)) == 1, zip(*words, strict=False))))
+
+
 def label_categories(axis: Axis, labels: Sequence[Any], most: int = 12) -> None:
     """Name the positions 0, 1, 2, … or, of more than `most`, evenly spaced ones."""
     step = -(-len(labels) // most)
-    texts = [
-        f"{label:g}" if isinstance(label, float) else shortened(str(label))
-        for label in labels[::step]
-    ]
+    texts = told_apart(f"{x:g}" if isinstance(x, float) else str(x) for x in labels[::step])
     axis.set_ticks(range(0, len(labels), step), texts)
     if isinstance(axis, XAxis) and len(texts) * max(map(len, texts)) > 50:
         axis.set_tick_params(labelrotation=45, labelrotation_mode="xtick")

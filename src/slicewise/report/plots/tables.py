@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from slicewise.report.plots import Chart
-from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SIGNED, drawing, shortened
+from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SIGNED, drawing, told_apart
 from slicewise.tables import TableFit
 
 MOST_TICKS, MOST_NUMBERED, MOST_MARKS, MOST_POINTS = 25, 12, 1_000, 20_000
@@ -104,7 +104,7 @@ def charts(fit: TableFit) -> list[Chart]:
 
 def _label(axis: Axis, labels: Sequence[str], names: Sequence[Any]) -> list[str]:
     step = -(-len(labels) // MOST_TICKS)
-    shown = [shortened(label, 24) for label in labels[::step]]
+    shown = told_apart(labels[::step], 24)
     axis.set_ticks(range(0, len(labels), step), shown)
     axis.set_label_text(" · ".join(names))
     return shown

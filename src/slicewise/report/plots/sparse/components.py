@@ -16,6 +16,7 @@ from slicewise.report.plots.style import (
     SIGNED,
     drawing,
     shortened,
+    told_apart,
 )
 from slicewise.sparse import SparseComponents
 from slicewise.sparse.describe_components import by_size, loading_order
@@ -43,7 +44,7 @@ def plot_loadings(model: SparseComponents, ax: Axes | None = None) -> Axes:
                 ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=7.5)
         shares = enumerate(model.explained_variance_ratio_, start=1)
         ax.set_xticks(range(count), [f"{number}\n{share:.0%}" for number, share in shares])
-        names = [shortened(model.feature_names_[j]) for j in order]
+        names = told_apart(model.feature_names_[j] for j in order)
         ax.set_yticks(range(len(order)), names, fontsize=8)
         ax.set_xlabel("component and its share of the variance")
     return ax

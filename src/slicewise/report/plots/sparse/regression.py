@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from slicewise.errors import InputError
 from slicewise.report.plots import Chart
-from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing, shortened
+from slicewise.report.plots.style import ACCENT, INK, MAIN, MUTED, SERIES, drawing, told_apart
 from slicewise.sparse import SparseRegression
 
 _MOST_LINES, _MOST_NAMES = 200, 24
@@ -33,7 +33,7 @@ def plot_path(model: SparseRegression, ax: Axes | None = None) -> Axes:
         ax.set_ylabel("effect of one standard deviation")
         _plain_ticks(ax.yaxis)
         if lines:
-            labels = [shortened(names[j]) for j in named]
+            labels = told_apart(names[j] for j in named)
             ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1)
     return ax
 
@@ -60,7 +60,7 @@ def plot_coefficients(model: SparseRegression, ax: Axes | None = None) -> Axes:
     with drawing(ax) as ax:
         places = np.arange(len(order))
         ax.barh(places, effects[order], color=np.where(effects[order] > 0, MAIN, ACCENT).tolist())
-        ax.set_yticks(places, [shortened(model.feature_names_[j]) for j in order])
+        ax.set_yticks(places, told_apart(model.feature_names_[j] for j in order))
         ax.axvline(0, color=MUTED, linewidth=0.8)
         ax.invert_yaxis()
         _plain_ticks(ax.xaxis)
