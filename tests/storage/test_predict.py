@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -171,3 +172,42 @@ def test_the_command_does_not_wait_for_scikit_learn(lasso):
     done = subprocess.run([*words, "flats.csv"], capture_output=True, text=True, check=True)
     assert " pandas\n" in done.stderr
     assert "sklearn" not in done.stderr
+
+
+@pytest.mark.parametrize("rows", [[0], [1], [0, 1, 2, 3], [1, 2]])
+def test_new_rows_are_read_as_the_model_had_them(flats, run, rows):
+    turns = np.arange(300)
+    table = flats.assign(
+        city=np.array(["NA", "PL", "DE"])[turns % 3],
+        kids=np.array(["4+", "1", "2", "3"])[turns % 4],
+        unused=np.where(turns, turns, "many"),
+    )
+    model = slicewise.SparseRegression(0.01).fit(table.drop(columns="unused"), "price")
+    slicewise.save(model, "model.json")
+    (new := table.loc[rows]).rename(columns={"city": "City"}).to_csv("new.csv", index=False)
+    assert_close = partial(np.testing.assert_allclose, desired=model.predict(new))
+    assert_close(printed(run("predict", "model.json", "new.csv")).prediction)
+    assert_close(printed(run("predict", "model.json", "new*.csv")).prediction)
+    assert_close(model.predict("new.csv"))
+    assert_close(slicewise.load("model.json").predict("new.csv"))
+
+
+def test_a_value_without_a_logarithm_costs_only_its_row(flats, run):
+    model = slicewise.SparseRegression(0.01).fit(slicewise.choose(flats, log="area"), "price")
+    slicewise.save(model, "model.json")
+    flats.assign(area=flats.area.mask(flats.index == 0, 0)).to_csv("new.csv", index=False)
+    done = run("predict", "model.json", "new.csv")
+    np.testing.assert_allclose(printed(done).prediction, [np.nan, *model.predict(flats[1:])])
+    assert "In 1 row, area has no logarithm" in done.stderr
+
+
+def test_a_constant_prediction_is_explained(lasso, flats, run):
+    assert "same prediction" not in run("predict", "model.json", "flats.csv").stderr
+    for model, why in [
+        (slicewise.IndexRegressor(), "found no direction"),
+        (slicewise.SparseRegression(1e6), "selected no column"),
+    ]:
+        slicewise.save(model.fit(flats[["floor", "noise"]], "noise"), "model.json")
+        done = run("predict", "model.json", "flats.csv")
+        assert printed(done).prediction.nunique() == 1
+        assert why in done.stderr

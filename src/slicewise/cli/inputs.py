@@ -10,6 +10,7 @@ from slicewise.cli.options import option
 from slicewise.errors import InputError
 
 if TYPE_CHECKING:
+    from slicewise.data.files.options import Known
     from slicewise.data.table import Table
 
 
@@ -68,17 +69,17 @@ class Input:
         None
     )
 
-    def open(self) -> "Table":
+    def open(self, known: "Known | None" = None) -> "Table":
         """The table: streamed if it is large, in many files or on a cluster; else in memory."""
         from slicewise.data.streaming.cluster import connect
         from slicewise.data.streaming.scan import scan, should_stream
 
         self._check()
-        reshaped = self.panel or self.join
+        reshaped, reading = self.panel or self.join, self._reading() | {"known": known}
         client = connect(self.scheduler, self.workers)
         if client or (not reshaped and should_stream(self.file)):
-            return scan(self.file, where=self.where or None, client=client, **self._reading())
-        return self._in_memory()
+            return scan(self.file, where=self.where or None, client=client, **reading)
+        return self._in_memory(reading)
 
     def _check(self) -> None:
         if self.names and not self.panel:
@@ -92,7 +93,7 @@ class Input:
         names = ("sheet", "header", "separator", "decimal", "missing", "text", "dates", "encoding")
         return {name: value for name in names if (value := getattr(self, name)) not in (None, [])}
 
-    def _in_memory(self) -> "Table":
+    def _in_memory(self, reading: dict[str, Any]) -> "Table":
         from slicewise.data.assembling import assemble
         from slicewise.data.files.options import Reading
         from slicewise.data.inputs import as_table
@@ -100,7 +101,7 @@ class Input:
 
         frame = assemble(
             [self.file, *(self.join or ())],
-            Reading(**self._reading()),
+            Reading(**reading),
             panel=self.panel,
             names=name_list(self.names or ()),
             on=self.on or (),

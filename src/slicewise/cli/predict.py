@@ -1,9 +1,8 @@
 """``slicewise predict``: a saved model's predictions or scores for the rows of a table."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,10 +11,6 @@ from slicewise.cli.inputs import Input
 from slicewise.cli.options import option, output_file
 from slicewise.cli.outputs import Output
 from slicewise.errors import InputError, check_share
-
-if TYPE_CHECKING:
-    from slicewise.data.table import Table
-    from slicewise.storage import SavedModel
 
 
 def predict(
@@ -43,7 +38,10 @@ def predict(
         check_share("--level", level)
         if not saved.offers("predict_interval"):
             raise InputError(f"--level: a {saved.kind} model has no prediction intervals.")
-    result = predict_rows(saved, _opened(source, saved), level, labels or ())
+    known, target = saved.encoding_.known, saved.response_term_
+    if known and target and target.labels:
+        known[target.column] = target.labels
+    result = predict_rows(saved, source.open(known), level, labels or ())
     if output:
         write_csv(result.to_frame(), output)
     if output or outputs.json or sys.stdout.isatty():
@@ -53,15 +51,3 @@ def predict(
     for piece in csv_pieces(result.to_frame()):
         terminal.show(piece)
     terminal.note("\n".join([findings.headline, *findings.notes, *written]))
-
-
-def _opened(source: Input, saved: "SavedModel") -> "Table":
-    """The table, with the model's categories as text even where these rows look like numbers."""
-    table = source.open()
-    codes = [
-        term.column
-        for term in saved.encoding_.terms
-        if term.levels and isinstance(term.levels[0], str)
-        if table.kinds.get(term.column, "text") != "text"
-    ]
-    return replace(source, text=[*(source.text or ()), *codes]).open() if codes else table

@@ -32,7 +32,7 @@ def apply_to_rows(
     Columns are matched by name where both the fit and `data` have names, else by position.
     An unknown category in a complete row is an error if `strict`, and otherwise a missing value.
     """
-    table = as_table(data, accept_sparse=accept_sparse)
+    table = as_table(data, accept_sparse=accept_sparse, known=encoding.known)
     if table.n_rows == 0:
         raise InputError("The table has no rows.")
     matched = _matched(encoding, table, model)

@@ -46,7 +46,10 @@ class Batches:
         """
         for role, vector in {"y": y, "sample_weight": weights, **(labels or {})}.items():
             check_same_index(X, vector, role)
-        table, terms = as_table(X, accept_sparse=accept_sparse), self.encoding.terms
+        terms, known = self.encoding.terms, self.encoding.known
+        if known and self.response:
+            known[self.response.column] = self.response.labels
+        table = as_table(X, accept_sparse=accept_sparse, known=known)
         if self.encoding.named != table.named:
             kinds = "a table with named columns" if self.encoding.named else "an array"
             raise InputError(f"The first batch was {kinds}, so every batch must be.")

@@ -37,6 +37,12 @@ class Term:
             return [self.name]
         return [f"{self.column}={level}" for level in self.levels[1:]]
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The levels, if they are text."""
+        levels = self.levels or ()
+        return levels if all(isinstance(level, str) for level in levels) else ()
+
     def numbers(self, column: Column, part: Part) -> Floats:
         values = as_numbers(column)
         if not self.log:
@@ -97,6 +103,11 @@ class Encoding:
     def feature_columns(self) -> list[str]:
         """For each column of the matrix, the table's column that it comes from."""
         return [term.column for term in self.terms for _ in term.feature_names]
+
+    @property
+    def known(self) -> dict[str, tuple[str, ...]] | None:
+        """What a reader of new rows must not guess again: the labels of each column of text."""
+        return {term.column: term.labels for term in self.terms} if self.named else None
 
     def matrix(self, part: Part) -> Floats:
         """The part's rows as float64, with NaN where a value is missing."""

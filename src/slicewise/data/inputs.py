@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,18 +17,25 @@ from slicewise.data.parts import ColumnsPart, MatrixPart, spans
 from slicewise.data.table import Choice, Table
 from slicewise.errors import InputError
 
+if TYPE_CHECKING:
+    from slicewise.data.files.options import Known
 
-def as_table(data: Any, *, accept_sparse: bool = False) -> Table:
-    """View any supported input as a table, without copying or changing it."""
+
+def as_table(data: Any, *, accept_sparse: bool = False, known: "Known | None" = None) -> Table:
+    """View any supported input as a table, without copying or changing it.
+
+    A file's columns are read as a fitted model had them, if they are `known`.
+    """
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        from slicewise.data.files import read
+        from slicewise.data.files import read_as
+        from slicewise.data.files.options import Reading
         from slicewise.data.streaming.scan import scan, should_stream
 
         if should_stream(data):
-            return scan(data)
-        data = read(data)
+            return scan(data, known=known)
+        data = read_as(data, Reading(known=known))
     if isinstance(data, Mapping) and not hasattr(data, "shape"):  # A DOK matrix is a dict too.
         data = _mapping_frame(data)
     if isinstance(data, pd.DataFrame | pd.Series):

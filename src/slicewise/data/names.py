@@ -9,7 +9,7 @@ from slicewise.errors import InputError
 
 def find_column(name: str, available: Collection[str], why: str = "") -> str:
     """The column called `name`, in any letter case if that leaves no doubt."""
-    matches = _matches(name, available)
+    matches = matching_columns(name, available)
     if len(matches) == 1:
         return matches[0]
     holding = [column for column in available if name.casefold() in column.casefold()]
@@ -47,7 +47,8 @@ def unique_name(name: str, *taken: Collection[str]) -> str:
     return unique_name(name + "'", *taken) if any(name in own for own in taken) else name
 
 
-def _matches(name: str, available: Collection[str]) -> list[str]:
+def matching_columns(name: str, available: Collection[str]) -> list[str]:
+    """The column called `name` or else those that differ from it only in letter case."""
     if name in available:
         return [name]
     folded = name.strip().casefold()
@@ -56,7 +57,7 @@ def _matches(name: str, available: Collection[str]) -> list[str]:
 
 def _expand(item: str, available: Collection[str]) -> list[str]:
     # A real name wins, whatever signs it holds.
-    if _matches(item, available):
+    if matching_columns(item, available):
         return [find_column(item, available)]
     if "," in item:
         return find_columns(filter(None, map(str.strip, item.split(","))), available)

@@ -26,7 +26,7 @@ def score(predicted: Floats, X: Any, y: Any, weights: Any, response: Term) -> fl
     def column(given: Any, role: str) -> Column:
         if not isinstance(given, str):
             return as_vector(given, role, X, len(predicted))
-        table = as_table(X)
+        table = as_table(X, known={given: response.labels if role == "y" else ()})
         return as_vector(
             table.to_frame([find_column(given, table.kinds)]), role, None, table.n_rows
         )

@@ -250,7 +250,9 @@ class CanonicalCorrelation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ta
 
     def _second(self, X: Any, y: Any) -> Any:
         """The table that holds Y's columns."""
-        is_words = isinstance(y, str | list | tuple) and is_names(y, as_table(as_cells(X)))
+        is_words = isinstance(y, str | list | tuple) and is_names(
+            y, as_table(as_cells(X), known={})
+        )
         return X if is_words else as_matrix_input(y)
 
     def _scores(self, side: int, data: Any) -> Floats:

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from slicewise.arrays import Floats
+from slicewise.arrays import Bools, Floats
 from slicewise.data.apply import needed_column
-from slicewise.data.columns import as_column, kind_of
+from slicewise.data.columns import Column, as_column, kind_of
 from slicewise.data.encoding import Term
 from slicewise.data.names import counted, find_columns, listing
 from slicewise.data.parts import Part
@@ -102,15 +102,16 @@ def predict_rows(
     """Apply `model` to each row, with intervals of coverage `level`, and copy the `labels`."""
     names = find_columns(labels, table.kinds) if labels else _label_columns(model, table)
     table.check_gathering(len(names) + 4)
-    known, unseen = _without_new_categories(model, table)
+    known, unseen = _without_unusable(model, table)
     values = _predictions(model, known, level) if model.offers("predict") else _scores(model, known)
     first = values["prediction"] if "prediction" in values else values["scores"][:, 0]
     notes, empty = list(table.notes), int(np.isnan(first).sum())
     if unseen and empty == table.n_rows:
         raise InputError(f"The model fits no row of this table. {' '.join(unseen)}")
     if empty:
-        why = "a predictor's value" + " or a known category" * bool(unseen)
+        why = "a predictor's value" + " that the model can use" * bool(unseen)
         notes += [f"Left {counted(empty, 'row')} empty, for want of {why}.", *unseen]
+    notes += _without_signal(model) if "prediction" in values else []
     notes.append(f"The model was fitted to {counted(model.n_rows_, 'row')}.")
     return Predictions(
         kind=model.kind,
@@ -126,26 +127,41 @@ def predict_rows(
     )
 
 
-def _without_new_categories(model: SavedModel, table: Table) -> tuple[Table, list[str]]:
-    """The table with a missing value for each category that the fit never saw, and notes."""
+def _without_unusable(model: SavedModel, table: Table) -> tuple[Table, list[str]]:
+    """The table with a missing value for each new category or impossible logarithm, and notes."""
     if not (model.encoding_.named and table.named):
         return table, []
     blanked, notes = {}, []
     for term in model.encoding_.terms:
-        if term.levels is None:
-            continue
         name = needed_column(term.column, table)
-        if table.summarise(partial(_count_unknown, term, name)):
+        if term.levels is None and not (term.log and table.kinds[name] == "number"):
+            continue
+        if table.summarise(partial(_count_unusable, term, name)):
             column = table.to_frame([name])[name]
-            unknown = term.is_unknown(as_column(column))
-            blanked[name] = as_column(column.mask(unknown))
-            new = listing(map(repr, column[unknown].unique().tolist()))
-            notes.append(f"In {counted(unknown.sum(), 'row')}, {name} is new to the model: {new}.")
+            unusable = _is_unusable(term, as_column(column))
+            blanked[name] = as_column(column.mask(unusable))
+            why = "has no logarithm" if term.log else "is new to the model"
+            values = listing(map(repr, column[unusable].unique().tolist()))
+            notes.append(f"In {counted(unusable.sum(), 'row')}, {name} {why}: {values}.")
     return table.widened(blanked) if blanked else table, notes
 
 
-def _count_unknown(term: Term, name: str, part: Part) -> int:
-    return int(term.is_unknown(part.read([name])[name]).sum())
+def _is_unusable(term: Term, column: Column) -> Bools:
+    return column <= 0 if term.log else term.is_unknown(column)
+
+
+def _count_unusable(term: Term, name: str, part: Part) -> int:
+    return int(_is_unusable(term, part.read([name])[name]).sum())
+
+
+def _without_signal(model: SavedModel) -> list[str]:
+    """A note if no predictor moves the predictions."""
+    is_linear = model.kind == "SparseRegression"
+    if model.coef_.any() if is_linear else len(model.predictor_.response.link.slopes):
+        return []
+    found = "selected no column" if is_linear else "found no direction for the mean"
+    rest = " but for its fixed effects" * any(term.coded for term in model.encoding_.terms)
+    return [f"The model {found}, so every row gets the same prediction{rest}."]
 
 
 def _scores(model: SavedModel, table: Table) -> dict[str, Floats]:

@@ -32,6 +32,12 @@ def usual_spellings(labels: pa.Array) -> Spellings:
     )
 
 
+def known_spellings(levels: tuple[str, ...]) -> Spellings:
+    """The same for a model's categories, among which there is no slip."""
+    keys = list(map(_key, levels)) if len(levels) <= MOST_CATEGORIES else []
+    return tuple((k, levels[at]) for at, k in enumerate(keys) if len(k) > 2 and keys.count(k) == 1)
+
+
 def tidied(labels: pa.Array, spellings: Spellings) -> tuple[pa.Array, dict[str, str]]:
     """Distinct labels in their usual spellings, and the slips that this corrected."""
     if not spellings and not pc.string_is_ascii(labels).false_count:

@@ -1,14 +1,17 @@
 """The options that settle a file which can be read in more than one way."""
 
 import codecs
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
 
-from slicewise.data.names import find_columns
+from slicewise.data.names import find_columns, matching_columns
 from slicewise.errors import InputError, check_choice, check_count
+
+# The columns that a fitted model reads: the labels of each column of text, and none for numbers.
+Known = Mapping[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Reading:
     missing: str | float | Iterable[str | float] = ()
     text: str | Iterable[str] = ()
     for_several_files: bool = False
+    known: Known | None = None
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))
@@ -53,7 +57,17 @@ class Reading:
         """Those of the signs that are numbers, for files that store numbers as such."""
         return pd.to_numeric(pd.Series(self.markers), errors="coerce").dropna().tolist()
 
+    def known_columns(self, available: Collection[str]) -> Known:
+        """`known`, under the file's own spelling of the names."""
+        known = (self.known or {}).items()
+        return {own: levels for name, levels in known for own in matching_columns(name, available)}
+
     def text_columns(self, available: Collection[str]) -> list[str]:
+        """The columns that the user or the model takes for labels."""
+        known = self.known_columns(available)
+        return [*self.asked_as_text(available), *filter(known.get, known)]
+
+    def asked_as_text(self, available: Collection[str]) -> list[str]:
         """The columns that `text` names. Of several files, each need not have them all."""
         if not self.for_several_files:
             return find_columns(self.text, available)

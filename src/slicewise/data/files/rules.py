@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from slicewise.data.files import cells as spelling
 from slicewise.data.files import dates
 from slicewise.data.files.cells import blanked, count
-from slicewise.data.files.labels import Spellings, usual_spellings
+from slicewise.data.files.labels import Spellings, known_spellings, usual_spellings
 from slicewise.data.files.layout import Layout
 from slicewise.data.files.options import Reading, option
 from slicewise.data.files.plain import Tally, tally_plain
@@ -62,6 +62,7 @@ class _Evidence:
     proofs: Mapping[str, int] = field(default_factory=dict)
     two_way: pa.Array = ()
     has_whole: bool = False
+    has_words: bool = False
 
 
 class Sample:
@@ -69,7 +70,8 @@ class Sample:
 
     def __init__(self, reading: Reading, layout: Layout, separator: str, source: str) -> None:
         self.reading, self.layout, self.separator, self.source = reading, layout, separator, source
-        self.as_text = set(reading.text_columns(layout.names))
+        self.as_text = set(reading.asked_as_text(layout.names))
+        self.known = reading.known_columns(set(layout.names))
         self.number = Rule("number", (*spelling.NO_NUMBER, *reading.markers), plain=True)
         self.cells: dict[str, pa.Array] = {}
         self.found: dict[str, _Evidence] = {}
@@ -84,6 +86,8 @@ class Sample:
         first = self.layout.names[0]
         if first in self.layout.nameless and len(self.cells[first].drop_null()):
             self.as_text.add(first)
+        if first in further and _are_row_labels(self.cells[first], self.number.missing):
+            self.as_text.add(first)
         others = {name: self.cells[name] for name in further if name not in self.as_text}
         tallies = tally_plain(others, self.number.missing)
         for name in further:
@@ -97,6 +101,11 @@ class Sample:
 
     def _rule(self, name: str, totals: Mapping[str, int]) -> Rule:
         evidence = self.found[name]
+        if levels := self.known.get(name):
+            missing = (*(s for s in spelling.NO_TEXT if s not in levels), *self.reading.markers)
+            return Rule("text", missing, spellings=known_spellings(levels))
+        if evidence.has_words and self.reading.known is not None and name not in self.known:
+            return _text_rule(self.cells[name], self.reading)  # The model has no use for it.
         if evidence.rule.kind != "number":
             return evidence.rule
         if dates.are_serial(name, self.cells[name]):
@@ -109,6 +118,15 @@ class Sample:
 
 # The columns of a wide file share a few rules.
 _changed = lru_cache(maxsize=64)(replace)
+
+
+def _are_row_labels(cells: pa.Array, missing: tuple[str, ...]) -> bool:
+    """Whether rising numbers end in a word, as the rows of a cross-table with margins do."""
+    last = (cells[-1].as_py() or "").strip() if len(cells) > 2 else ""
+    if not last[:1].isalpha() or last in missing or spelling.is_number(last):
+        return False
+    numbers = spelling.to_numbers(cells[:-1], ".")
+    return numbers.null_count <= 1 and bool((np.diff(numbers.drop_null()) > 0).all())
 
 
 def _may_be_identifier(tally: Tally) -> bool:
@@ -191,7 +209,8 @@ def _numbers(written: pa.Array, values: pa.Array, rule: Rule, reading: Reading) 
     )
     proofs = {".": count(pc.and_not(point, comma)), ",": count(pc.and_not(comma, point))}
     two_way = numbers.filter(pc.match_substring_regex(numbers, spelling.TWO_WAY))
-    return _Evidence(replace(rule, unit=unit, plain=plain), proofs, two_way, bool(len(digits)))
+    rule = replace(rule, unit=unit, plain=plain)
+    return _Evidence(rule, proofs, two_way, bool(len(digits)), bool(len(words)))
 
 
 def _digits_rule(digits: pa.Array, number: Rule, reading: Reading) -> Rule:

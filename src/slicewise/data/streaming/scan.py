@@ -110,7 +110,7 @@ def _scan_parquet(files: list[Path], names: list[str], reading: Reading) -> Stre
             seen[source.name] = {n: None if n in empty else k for n, k in seen[source.name].items()}
     kinds = common_kinds(seen)
     table = _assembled(files, kinds, [partial(source.partitions, kinds) for source in sources])
-    as_text = frozenset(find_columns(reading.text, table.kinds))
+    as_text = frozenset(reading.text_columns(table.kinds))
     if not (as_text or reading.markers):
         return table
     new_kinds: dict[str, Kind] = {**table.kinds, **dict.fromkeys(as_text, "text")}
