@@ -192,3 +192,10 @@ def test_unpaired_blocks_are_refused(blocks):
 def test_a_bad_option_is_named(blocks, option):
     with pytest.raises(InputError, match=next(iter(option))):
         fit(*blocks(), **option)
+
+
+@pytest.mark.parametrize(("sign", "word"), [(1, "higher"), (-1, "lower")])
+def test_the_summary_says_which_way_the_columns_move(rng, sign, word):
+    price, noise = rng.normal(size=(2, 200))
+    model = CanonicalCorrelation().fit({"price": price, "sales": sign * price + noise}, "sales")
+    assert f"links higher price with {word} sales." in model.summary().details[0]

@@ -149,8 +149,10 @@ def test_clusters_keep_the_link_between_units(panel):
 
 
 def test_panels_without_a_valid_test_are_refused_with_the_reason(panel):
-    with pytest.raises(InputError, match="stacked in 3 units"):
-        independence_test(panel[:36], "b*")
+    with pytest.raises(InputError, match=r"stacked in 4 units.*at least 5 ") as refusal:
+        independence_test(panel[:48], "b*")
+    assert "independent" not in str(refusal.value)
+    assert independence_test(panel[:60], "b*").row_kind == "panel"
     with pytest.raises(InputError, match="not one series"):
         independence_test(panel, "b*", rows="series")
     with pytest.raises(InputError, match="Several rows share one year"):

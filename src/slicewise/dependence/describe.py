@@ -89,15 +89,21 @@ def _verdict(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
 
 
 def _leading_pair(model: "CanonicalCorrelation", tested: TestedPairs) -> str:
-    sides = (frame.iloc[:, 0].abs().nlargest(3) for frame in (tested.x_loadings, tested.y_loadings))
-    x, y = (listing(sizes.index[sizes >= 0.6 * sizes.iloc[0]]) for sizes in sides)
+    x, y = (_movement(frame.iloc[:, 0]) for frame in (tested.x_loadings, tested.y_loadings))
     sentence = f"The strongest pair links {x} with {y}."
     if not np.isnan(tested.debiased[0]):
-        sentence += f" Less what chance adds, its correlation is {tested.debiased[0]:.2f}."
+        sentence += f" Less what chance adds, its correlation is {tested.debiased[0]:.2f} in size."
     if model.row_kind_ in _TREATED:
         given = model.correlations_[0]
         sentence += f" That is after the treatment below; as given, the largest is {given:.2f}."
     return sentence
+
+
+def _movement(loadings: pd.Series) -> str:
+    """The leading columns, and which way each goes as the pair's factor rises."""
+    sizes = loadings.abs().nlargest(3)
+    names = sizes.index[sizes >= 0.6 * sizes.iloc[0]]
+    return listing(f"{'higher' if loadings[name] > 0 else 'lower'} {name}" for name in names)
 
 
 def _against_noise(model: "CanonicalCorrelation", tested: TestedPairs) -> str:

@@ -17,6 +17,7 @@ from slicewise.dependence.rows import SAY_INDEPENDENT, HeldRows, Rows, Untestabl
 from slicewise.errors import InputError
 
 _FLIPS, _SWAPS = "sign changes of whole groups", "swaps of whole units"
+_ONE_UNIT = "Add units, or test one unit's series at a time with where= (--where)."
 
 
 def as_panel(rows: Rows, timeline: Timeline, reason: str, level: float) -> Treated:
@@ -29,7 +30,7 @@ def as_panel(rows: Rows, timeline: Timeline, reason: str, level: float) -> Treat
     if not is_balanced and can_flip(units):
         moves, source = partial(flips, units), _FLIPS
     else:
-        moves, source = _swaps(panel.strata(units, level), named), _SWAPS
+        moves, source = _swaps(panel.strata(units, level), named, level, _ONE_UNIT), _SWAPS
     # The period effects matter if their share of the dimensions rivals the statistic's spread.
     if not is_balanced and n_periods / n > 0.1 / np.sqrt(p * q):
         moves = partial(_kept_within, moves, units, periods)
@@ -48,7 +49,8 @@ def as_clusters(rows: Rows, timeline: Timeline, level: float) -> Treated:
     strata, account = panel.strata(units, level), f"The rows were treated as clusters: {named}."
     if not strata and can_flip(units):
         return _flipped_whole(rows, units, account)
-    evidence = partial(GroupedRows, moves=_swaps(strata, named), source=_SWAPS)
+    remedy = f"Cluster by a finer column or, if all rows are independent, say {SAY_INDEPENDENT}."
+    evidence = partial(GroupedRows, moves=_swaps(strata, named, level, remedy), source=_SWAPS)
     return Treated(rows, account, 0, evidence)
 
 
@@ -95,12 +97,12 @@ def _kept_within(
     return panel.kept_within(units, periods, moves(seed, block))
 
 
-def _swaps(strata: list[Ints], named: str) -> SeededMoves:
+def _swaps(strata: list[Ints], named: str, level: float, remedy: str) -> SeededMoves:
     if not strata:
         raise InputError(
-            f"The rows are stacked in {named}, not one series. A panel's test swaps units that "
-            "have equally many rows, and too few do. Keep one unit or one period with where= "
-            f"(--where) or, if all rows are independent, say {SAY_INDEPENDENT}."
+            f"The rows are stacked in {named}, not one series. The test swaps whole units, and "
+            f"needs at least {panel.fewest_units(level)} with equally many rows, which together "
+            f"hold half of the rows or more. {remedy}"
         )
     return partial(swaps, strata)
 

@@ -1,6 +1,7 @@
 """Units seen in several rows: remove their fixed effects, and swap whole units."""
 
 from collections.abc import Callable, Iterator
+from itertools import count
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,8 @@ from slicewise.summaries.moments import group_sums, rows_by_group
 
 MOST_PERIODS = 5_000
 _VANISHED = 1e-14
+# The smallest p-value, one over the number of orders, must be this many times below the level.
+_SPARE_ORDERS = 5
 
 
 def within(block: Floats, units: Ints, periods: Ints) -> Floats:
@@ -60,8 +63,15 @@ def strata(units: Ints, alpha: float) -> list[Ints]:
     alike = [group for group in rows_by_group(lengths, lengths.max() + 1) if len(group) > 1]
     found = [starts[group, None] + np.arange(lengths[group[0]]) for group in alike]
     orders = sum(gammaln(len(rows) + 1) for rows in found)
-    is_enough = orders >= np.log(5 / alpha) and 2 * sum(rows.size for rows in found) >= len(units)
+    is_enough = orders >= np.log(_SPARE_ORDERS / alpha) and 2 * sum(
+        rows.size for rows in found
+    ) >= len(units)
     return found if is_enough else []
+
+
+def fewest_units(alpha: float) -> int:
+    """How many units of one length `strata` needs."""
+    return next(n for n in count(2) if gammaln(n + 1) >= np.log(_SPARE_ORDERS / alpha))
 
 
 def less_means(block: Floats, groups: Ints) -> Floats:
