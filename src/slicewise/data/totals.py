@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from slicewise.arrays import Floats, Ints
+from slicewise.data.names import listing
+from slicewise.data.subtotals import nested_totals
 
 _TOTAL = re.compile(r"((grand|row|column|col)[ _.]?)?totals?|ogółem|razem|suma|insgesamt|gesamt")
 _PERHAPS_TOTAL = re.compile(r"(all|sums?|totals?|world|overall|margin|t)\b.*")
 # Published totals are sums of figures that were rounded afterwards.
 ROUNDING = 0.005
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -25,16 +28,24 @@ class Body:
 
 
 def without_totals(values: Floats, axes: Sequence[str], levels: Sequence[Sequence[Any]]) -> Body:
-    """Leave out, on each of the named `axes`, the last level that is a total by name or by sum."""
+    """Leave out, on each of the named `axes`, its total by name or by sum, and any subtotals."""
     kept, notes = [], []
     for axis, (name, labels) in enumerate(zip(axes, levels, strict=True)):
         lines = np.moveaxis(values, axis, 0)
-        totals = [at for at, label in enumerate(labels) if _is_total(label, lines, at)][-1:]
-        kept.append(np.delete(np.arange(len(labels)), totals))
-        for at in totals:
-            doubt = "" if _adds_up(lines, at, ROUNDING) else " They are not the others' sums."
+        named = [at for at, label in enumerate(labels) if _is_total(label, lines, at)][-1:]
+        rest = np.delete(np.arange(len(labels)), named)
+        nested = rest[nested_totals(lines[rest] if named else lines)]
+        kept.append(np.setdiff1d(rest, nested, assume_unique=True))
+        for at in named:
+            is_sum = _adds_up(lines[np.append(at, kept[-1])], 0, ROUNDING)
+            doubt = "" if is_sum else " They are not the others' sums."
             notes.append(f"Left out {name} {labels[at]!r}, which holds totals.{doubt}")
-            values = np.delete(values, at, axis)
+        if len(nested):
+            words = listing((repr(labels[at]) for at in nested), _MOST_NAMED)
+            verb = "hold" if len(nested) > 1 else "holds"
+            notes.append(f"Left out {name} {words}, which {verb} totals of others.")
+        if len(kept[-1]) < len(labels):
+            values = values.take(kept[-1], axis)
     return Body(values, tuple(kept), tuple(notes))
 
 

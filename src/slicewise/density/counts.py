@@ -45,7 +45,7 @@ class SmoothedCounts(Displayed):
     n_rows : float
         The total count.
     notes : tuple of str
-        The rows and columns of totals that were left out.
+        How the table was read, and the rows and columns of totals that were left out.
     """
 
     probabilities: Floats
@@ -91,8 +91,8 @@ def smooth_counts(
     Parameters
     ----------
     counts : array, Series or DataFrame
-        A table of any dimension. A Series may have one index level per axis. Labelled rows and
-        columns of totals are left out.
+        A table of any dimension. A Series may have one index level per axis. A frame's
+        columns of text label its rows. Labelled totals and subtotals are left out.
     method : str
         ``"auto"`` is penalised likelihood if all axes are ordered, and otherwise a kernel that
         suits each axis. The others are ``"penalised"``, ``"aitchison-aitken"``, ``"ordered"``,

@@ -8,11 +8,13 @@ import pandas as pd
 from scipy import sparse
 
 from slicewise.arrays import Bools, Floats, Ints
+from slicewise.data.row_labels import with_row_labels
 from slicewise.data.totals import without_totals
 from slicewise.errors import InputError
 from slicewise.summaries.bins import check_cells
 
 _REMEDY = "Merge some categories."
+_SET_INDEX = "Pass frame.set_index({!r}) if it holds labels, and else frame.to_numpy()."
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,13 @@ class LabelledCounts:
 
 def labelled_counts(counts: Any) -> LabelledCounts:
     """Leave out a table's totals, and check that the rest holds counts."""
+    counts, notes = _with_labels(counts)
     table = _as_table(counts)
-    if any(index.dtype.kind == "O" for index in table.indexes):
+    if not all(isinstance(index, pd.RangeIndex) for index in table.indexes):
         body = without_totals(table.counts, table.names, list(map(_as_words, table.indexes)))
         pairs = zip(table.counts.shape, body.kept, strict=True)
         kept = tuple(np.isin(np.arange(size), own) for size, own in pairs)
-        table = replace(table.only(kept), notes=body.notes)
+        table = replace(table.only(kept), notes=(*notes, *body.notes))
     if (bad := ~(np.isfinite(table.counts) & (table.counts >= 0))).any():
         raise InputError(f"{table.first(bad)}; counts must be finite and not negative.")
     if table.counts.sum() == 0:
@@ -95,6 +98,16 @@ def labelled_counts(counts: Any) -> LabelledCounts:
     if table.counts.max() < 1:
         raise InputError("The table holds shares. Pass counts: they say how much to smooth.")
     return table
+
+
+def _with_labels(counts: Any) -> tuple[Any, tuple[str, ...]]:
+    """A frame as it was read from a file, with its columns of labels made the index."""
+    if not isinstance(counts, pd.DataFrame) or counts.empty:
+        return counts, ()
+    frame, notes = with_row_labels(counts, tuple(counts.attrs.get("notes", ())), _SET_INDEX)
+    if frame.shape[1] in (0, counts.shape[1]):
+        return counts, notes
+    return frame.squeeze(axis="columns"), notes
 
 
 def _as_table(counts: Any) -> LabelledCounts:
