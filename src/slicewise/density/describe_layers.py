@@ -1,5 +1,6 @@
 """Fitted layers in words and tables."""
 
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -62,7 +63,8 @@ def describe_layers(model: "DensityLayers") -> Findings:
 
 def _is_over_time(model: "DensityLayers") -> bool:
     """Whether the labels are years, dates or the like, and not the names of regions or trades."""
-    return are_periods(model.periods_) or is_named_as_time(str(model.period_name_))
+    are_numbers = all(isinstance(period, Real) for period in model.periods_)
+    return are_periods(model.periods_) or (are_numbers and is_named_as_time(model.period_name_))
 
 
 def _layers_table(model: "DensityLayers") -> pd.DataFrame:
