@@ -24,6 +24,8 @@ _MOST_ERRORS = 2_000
 _MANY_CLUSTERS = 500
 # Fits to fewer rows are mostly Python, so threads would only wait for one another.
 _WORTH_THREADS = 2_000
+# Each thread holds a copy of its rows.
+_MOST_COPIED_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ def hold_out(
         fitted = recipe.fit_afresh(training)
         return fitted, _errors(fitted, block.take(np.flatnonzero(folds == fold)))
 
-    each = on_all_cores if len(block) >= _WORTH_THREADS else map
+    in_threads = len(block) >= _WORTH_THREADS and block.x.size <= _MOST_COPIED_CELLS
+    each = on_all_cores if in_threads else map
     try:
         refits, pieces = zip(*each(without, needed), strict=True)
     except InputError:  # A named method can need more rows or slices than a fold leaves it.
