@@ -8,6 +8,7 @@ from scipy import sparse, stats
 
 import slicewise as sw
 from benchmarks.calibration.family import subspace_error, wide_sample
+from slicewise.data.dataset import Block
 from slicewise.reduce.concentrated import resampling_pvalue
 from slicewise.reduce.selection import select_columns
 
@@ -97,7 +98,7 @@ def test_copies_constants_and_classes(wide):
 def test_a_symmetric_column_is_selected_on_request(rng):
     x = rng.standard_normal((400, 500))
     y = x[:, 7] ** 2 + x[:, 20] + rng.standard_normal(400) / 2
-    assert {7, 20} <= set(select_columns(x, y))
+    assert {7, 20} <= set(select_columns(Block(x, y, None, np.arange(len(y)))))
 
 
 def test_no_matrix_of_columns_by_columns_is_formed(rng):

@@ -63,7 +63,7 @@ class Timeline:
 
 def time_columns(table: Table, free: Sequence[str]) -> list[str]:
     """Those of the `free` columns that may tell the time."""
-    return [name for name in free if may_tell_time(name, table.kinds[name])] if table.named else []
+    return [name for name in free if _may_tell_time(name, table.kinds[name])] if table.named else []
 
 
 def find_timeline(
@@ -90,7 +90,7 @@ def find_timeline(
         return {name: as_column(frame[name]) for name in names}
 
     if time is None:
-        in_index = {name: c for name, c in index.items() if may_tell_time(name, kind_of(c))}
+        in_index = {name: c for name, c in index.items() if _may_tell_time(name, kind_of(c))}
         clocks = [_timed(clock) for clock in _clocks({**in_index, **read(named)})]
         clocks = [clock for clock in clocks if clock.periods.max() > 0]
     else:
@@ -129,7 +129,7 @@ def index_levels(index: pd.Index | None) -> dict[str, Column]:
     }
 
 
-def may_tell_time(name: str, kind: str) -> bool:
+def _may_tell_time(name: str, kind: str) -> bool:
     return kind == "date" or is_named_as_time(name)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from slicewise.data.columns import as_column, end_to_end
@@ -16,7 +15,7 @@ from slicewise.data.parts import Part
 from slicewise.data.periods import PERIOD
 from slicewise.data.screening import MAX_DUMMIES
 from slicewise.data.survey import survey
-from slicewise.data.timeline import Timeline, find_timeline, index_levels, may_tell_time
+from slicewise.data.timeline import Timeline, find_timeline, index_levels, time_columns
 from slicewise.errors import InputError
 from slicewise.reduce.design import CLUSTER, FEWEST_CLUSTERS, INDEPENDENT, Design
 from slicewise.reduce.stretches import in_stretches
@@ -73,7 +72,7 @@ def _timeline(data: Dataset) -> Timeline | None:
     table, layout = data.table, data.layout
     taken = (layout.response and layout.response.column, layout.weights)
     kinds = {name: kind for name, kind in table.kinds.items() if table.named and name not in taken}
-    times = [name for name, kind in kinds.items() if may_tell_time(name, kind)]
+    times = time_columns(table, list(kinds))
     texts = [name for name in kinds if kinds[name] == "text" and name not in times]
     labels = [name for name in texts if name not in layout.encoding.columns]
     if not (times or labels or index_levels(table.index)):
@@ -149,9 +148,8 @@ def _without_aliases(data: Dataset, cluster: Term) -> Dataset:
 
 
 def _head(data: Dataset, names: list[str]) -> pd.DataFrame:
-    rows = np.arange(min(data.table.n_rows, _HEAD_ROWS))
     if not names:
-        return pd.DataFrame(index=rows)
+        return pd.DataFrame(index=range(min(data.table.n_rows, _HEAD_ROWS)))
     return pd.DataFrame(end_to_end(data.table.summarise(partial(_head_of, names))))
 
 

@@ -12,9 +12,12 @@ from numpy.polynomial.legendre import legvander
 from scipy import sparse
 
 from slicewise.arrays import Floats, Ints
+from slicewise.data.dataset import Block
 from slicewise.data.loop import single_threaded_blas
 from slicewise.data.survey import MAX_LEVELS
 from slicewise.reduce.columns import chunks, column_spread, dense_columns
+from slicewise.reduce.design import CLUSTER, INDEPENDENT, Design
+from slicewise.reduce.quadratic import tempered
 from slicewise.reduce.slicing import Slices, slice_values
 from slicewise.reduce.stepwise import REPEATED, Sampling, Stepwise, first_passing, squared_lengths
 from slicewise.summaries.moments import varies
@@ -28,45 +31,31 @@ _LENIENCE = 20.0
 
 
 def select_columns(
-    x: Any,
-    y: Floats,
-    weights: Floats | None = None,
+    rows: Block,
+    design: Design = INDEPENDENT,
     *,
-    clusters: Ints | None = None,
-    inflation: float = 1.0,
-    sampling: bool = False,
     classes: bool = False,
     n_slices: int = 10,
     symmetric: bool = True,
     level: float = 0.05,
 ) -> Ints:
-    """The positions, in rising order, of the columns that say something about `y`; maybe none.
+    """The positions, in rising order, of the columns that say something about y; maybe none.
 
-    Parameters
-    ----------
-    x : array or sparse matrix (n, d)
-    y : array (n,)
-        Numbers, or class numbers if `classes` is set.
-    weights : array (n,), optional
-        Positive frequencies, or sampling weights if `sampling` is set.
-    clusters : array (n,), optional
-        A whole number per row, shared by dependent rows.
-    inflation : float
-        The factor by which the clusters understate variances.
-    symmetric : bool
-        Whether to look also for columns that act only through their size, as in y = x².
-    level : float
-        About the chance that any column without an effect is chosen.
+    The rows may be sparse, and their y holds class numbers if `classes` is set. `symmetric` looks
+    also for columns that act only through their size, as in y = x². `level` is about the chance
+    that any column without an effect is chosen.
     """
+    x, y, weights, clusters = rows.x, rows.y, rows.weights, rows.labels.get(CLUSTER)
     order = SortedValues.of(y, weights)
     if order.distinct(1):
         return np.empty(0, np.intp)
     roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
     codes = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    design = Sampling(roots, weights is not None and not sampling, codes, inflation)
+    frequencies = weights is not None and not design.sampling
+    sampling = Sampling(roots, frequencies, codes, tempered(design).inflation)
     labels = slices_of(order, n_slices, classes).of(y)
     with single_threaded_blas():
-        search = Stepwise(slice_functions(labels, roots, not classes), not classes, design)
+        search = Stepwise(slice_functions(labels, roots, not classes), not classes, sampling)
         _search(Columns(x, roots), search, level / x.shape[1] / (1 + symmetric), symmetric)
     return np.array(sorted(key for key in search.vectors if key >= 0), np.intp)
 

@@ -15,10 +15,9 @@ from slicewise.errors import check_count
 from slicewise.findings import Findings
 from slicewise.reduce.columns import column_spread, dense_columns
 from slicewise.reduce.describe import cautions, coefficient_tables, main_columns, spectrum_tables
-from slicewise.reduce.design import CLUSTER, Design
+from slicewise.reduce.design import Design
 from slicewise.reduce.dimension import Columns, first_accepted, no_test, sir_dimension_test
 from slicewise.reduce.problem import Problem
-from slicewise.reduce.quadratic import tempered
 from slicewise.reduce.reducer import Reducer, preview, shares
 from slicewise.reduce.selection import MOST_COLUMNS, select_columns, slices_of
 from slicewise.reduce.sir import sir_spectrum
@@ -123,12 +122,8 @@ class SparseSIR(Reducer):
         self._count(np.ones(1), len(slices) - 1, 0)  # Refuses a bad count before the work.
         rows = _working_rows(problem, seed)
         support = select_columns(
-            rows.x,
-            rows.y,
-            rows.weights,
-            clusters=rows.labels.get(CLUSTER),
-            inflation=tempered(problem.design).inflation,
-            sampling=problem.design.sampling,
+            rows,
+            problem.design,
             classes=not slices.ordered,
             n_slices=self.n_slices,
             symmetric=False,

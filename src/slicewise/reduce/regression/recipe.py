@@ -10,11 +10,10 @@ from slicewise.arrays import Floats, Ints, leading_bits
 from slicewise.data.dataset import Block
 from slicewise.data.prepare import prepare
 from slicewise.reduce.columns import dense_columns
-from slicewise.reduce.design import CLUSTER, Design
+from slicewise.reduce.design import Design
 from slicewise.reduce.link import Link
 from slicewise.reduce.predictor import Response, project
 from slicewise.reduce.problem import Problem
-from slicewise.reduce.quadratic import tempered
 from slicewise.reduce.reducer import Reducer
 from slicewise.reduce.regression.search import MOST_DIRECTIONS, Found, find_directions
 from slicewise.reduce.regression.smoothing import WIDTHS, fit_link, fit_link_precisely
@@ -104,14 +103,7 @@ class Recipe:
             return np.flatnonzero(self.reducer.support_)  # type: ignore[union-attr]
         if not self.wide:
             return np.arange(block.x.shape[1])
-        return select_columns(
-            block.x,
-            block.y,
-            block.weights,
-            clusters=block.labels.get(CLUSTER),
-            inflation=tempered(self.design).inflation,
-            sampling=self.design.sampling,
-        )
+        return select_columns(block, self.design)
 
 
 def narrowed(block: Block, columns: Ints) -> Block:

@@ -141,9 +141,10 @@ class IndexRegressor(TableRegressor, IndexModel):
         """Average marginal effects and least-squares coefficients, with intervals, by column."""
         check_is_fitted(self)
         table: dict[str, Floats] = {}
+        freedom = np.asarray(self._coefficients.degrees_of_freedom)[self.support_]
         for name, prefix in (("effect", ""), ("linear", "linear_")):
             centres, errors = (self.effects_[key].to_numpy() for key in (name, f"{name}_se"))
-            ends = Estimates(centres, errors, self._freedom[self.support_]).interval(level)
+            ends = Estimates(centres, errors, freedom).interval(level)
             table |= {name: centres, f"{prefix}lower": ends[:, 0], f"{prefix}upper": ends[:, 1]}
         return pd.DataFrame(table, self.effects_.index)
 
@@ -275,14 +276,12 @@ class IndexRegressor(TableRegressor, IndexModel):
         self.rare_columns_ = [self.feature_names_[j] for j in columns[rare]]
         # Rows that chose the columns cannot also judge them.
         with_errors = self.inference and not self.selected_
-        self._freedom = problem.column_freedom if with_errors else np.full(len(self.mean_), np.inf)
+        freedom = problem.column_freedom if with_errors else np.full(len(self.mean_), np.inf)
         self.narrow_columns_ = problem.narrow_columns if with_errors else []
-        found = assess(
-            fitted, sources, rare | np.isnan(self._freedom[columns]), refits, with_errors
-        )
+        found = assess(fitted, sources, rare | np.isnan(freedom[columns]), refits, with_errors)
         errors = self._widened(found.coefficients.errors, columns)
         errors[:, ~self.support_] = np.nan
-        self._coefficients = Estimates(self.components_, errors, self._freedom)
+        self._coefficients = Estimates(self.components_, errors, freedom)
         if not self.refined_:
             errors = getattr(self.reducer_, "component_se_", errors)[: self.n_components_]
         self.component_se_ = errors

@@ -34,12 +34,13 @@ class _Linearised:
     def terms(self, run: slice) -> Floats:
         """Each row's pull on the figures, by the error of a fit without it or its cluster."""
         rows, jacobian = self.rows, self.jacobian(self.rows.z[run])
-        errors = self.residuals[run] / self.residual_shares[run]
         # The inflation of stretches of time allows for their leverage already.
         if 0 < rows.design.n_clusters <= _FEW_CLUSTERS and not rows.design.serial:
             pulls = self._cluster_pulls[rows.block.labels[CLUSTER][run]]
             drawn = np.einsum("ij,ij->i", jacobian, pulls)
             errors = self.residuals[run] + drawn / self.residual_shares[run]
+        else:
+            errors = self.residuals[run] / self.residual_shares[run]
         return jacobian @ (self.inverse @ self.derivatives) * errors[:, None]
 
     @cached_property

@@ -139,8 +139,9 @@ def _if_promising(fit: IndexFit, best: IndexFit) -> IndexFit | None:
     shortfall = criterion(fit) - criterion(best)
     while shortfall > 0:
         before, fit = fit, descend(fit, steps=2)
-        shortfall -= gain(before, fit)
-        if _PATIENCE * gain(before, fit) < shortfall:
+        gained = gain(before, fit)
+        shortfall -= gained
+        if _PATIENCE * gained < shortfall:
             return None
     return fit
 

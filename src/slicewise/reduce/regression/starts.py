@@ -7,7 +7,7 @@ import numpy as np
 from slicewise.arrays import Floats
 from slicewise.reduce.kernels import directional_kernel, sir_kernel
 from slicewise.reduce.regression.refinement import IndexFit
-from slicewise.reduce.rows import Rows, complement
+from slicewise.reduce.rows import Rows
 from slicewise.reduce.sliced import Sliced
 from slicewise.reduce.slicing import slice_values
 from slicewise.reduce.whitening import Whitening
@@ -33,7 +33,7 @@ def kernels_of(rows: Rows) -> dict[str, Floats]:
 
 def starts_after(fit: IndexFit, kernels: dict[str, Floats]) -> Iterator[tuple[str, Floats]]:
     """Vectors with one more direction than `fit`: a kernel's own, or `fit`'s and one beside."""
-    rows, others = fit.rows, complement(fit.vectors)
+    rows, others = fit.rows, fit.others
     curvature = (rows.tame.T * (rows.weights * fit.residuals)) @ rows.tame
     for name, kernel in {**kernels, _CURVATURE: curvature @ curvature}.items():
         added = others @ np.linalg.eigh(others.T @ kernel @ others)[1][:, -1]
